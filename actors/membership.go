@@ -20,7 +20,6 @@ type membership struct {
 	w       *Worker
 	pid     *actor.PID
 	machine *agree.Machine
-	born    time.Time
 	ticking atomic.Bool // a tick waits among the inputs
 	midStep atomic.Bool // a crash now would leave the machine half changed
 
@@ -46,7 +45,7 @@ type inputsWait struct{}
 type hold <-chan struct{}
 
 func newMembership(w *Worker) *membership {
-	m := &membership{w: w, born: time.Now(), pid: w.Network.System().NewLocalPID(workerName + "/" + membershipName)}
+	m := &membership{w: w, pid: w.Network.System().NewLocalPID(workerName + "/" + membershipName)}
 	m.machine = agree.NewMachine(w.Config.Config, m)
 	return m
 }
@@ -72,8 +71,9 @@ func (m *membership) receive(ctx actor.Context) {
 
 func (m *membership) step(in input) {
 	m.midStep.Store(true)
-	in(time.Since(m.born))
+	in(m.w.clock.now())
 	m.midStep.Store(false)
+	m.w.clock.setDue(m.machine.NextTick())
 }
 
 func (m *membership) post(in input) {

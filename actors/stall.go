@@ -14,6 +14,11 @@ import (
 // rank's, and how long the others have to answer before a warning.
 const inquiryInterval = 500 * time.Millisecond
 
+// In a group of more than smallGroup, a member asks everyone and warns only if
+// the next rank is among those waited for. Otherwise a stall would connect every
+// worker to every other.
+const smallGroup = 8
+
 // stall tracks the oldest call of a group. Members that disagree about a call
 // may send each other nothing, so only asking finds them out.
 type stall struct {
@@ -21,21 +26,25 @@ type stall struct {
 	inquired time.Duration // the age at the last inquiry
 	warned   time.Duration // and at the last warning
 	begun    map[uint32]bool
+	followed uint64 // the latest epoch in which the next rank had begun the call
 }
 
-func (r *Replica) tick() {
+// tick reports whether it found a call that is being timed.
+func (r *Replica) tick() (timing bool) {
 	if !r.active() {
-		return
+		return false
 	}
 	for _, g := range r.ledger.Groups() {
 		if oldest := g.Oldest(); oldest != nil {
-			if w, ok := oldest.Work.(*work); ok {
+			if w, ok := oldest.Work.(*work); ok && !w.patient() {
 				w.tick(g.Team())
+				timing = true
 			}
 		}
 	}
 	r.desk.Sweep()
 	r.tickCancelled()
+	return timing || len(r.cancelled) > 0
 }
 
 // tickCancelled evicts a replica whose cancellation gets no verdict, since the
@@ -51,9 +60,6 @@ func (r *Replica) tickCancelled() {
 }
 
 func (w *work) tick(team *agree.Team) {
-	if w.patient() {
-		return
-	}
 	s, worker := &w.stall, w.group.replica.w
 	s.age += worker.TickInterval()
 	due := max(2*s.warned, worker.StallWarning)
@@ -61,14 +67,16 @@ func (w *work) tick(team *agree.Team) {
 	case s.begun != nil && s.age >= due && s.age-s.inquired >= min(inquiryInterval, due/2):
 		w.warn(team)
 		s.warned, s.begun = s.age, nil
-	case s.begun == nil && s.age >= due-min(inquiryInterval, due/2):
+	case s.begun == nil && s.age >= due-min(inquiryInterval, due/2) && (len(team.Members) <= smallGroup || s.followed != team.Epoch):
 		s.inquired, s.begun = s.age, map[uint32]bool{}
 		w.inquire(team, team.Members...)
 	case s.begun == nil && s.age-s.inquired >= inquiryInterval:
 		s.inquired = s.age
-		w.inquire(team, team.Members[(team.Rank+1)%len(team.Members)])
+		w.inquire(team, nextRank(team))
 	}
 }
+
+func nextRank(team *agree.Team) uint32 { return team.Members[(team.Rank+1)%len(team.Members)] }
 
 func (w *work) inquire(team *agree.Team, members ...uint32) {
 	r := w.group.replica
@@ -133,9 +141,19 @@ func (w *Worker) noteBegun(b *pb.Begun) {
 	if r == nil || !r.active() || r.ledger.Group(b.GetGroup()) == nil {
 		return
 	}
-	if oldest := r.ledger.Group(b.GetGroup()).Oldest(); oldest != nil && oldest.Number() == b.GetCall() {
-		if stalled, ok := oldest.Work.(*work); ok && stalled.stall.begun != nil {
-			stalled.stall.begun[b.GetFrom()] = true
+	g := r.ledger.Group(b.GetGroup())
+	if oldest := g.Oldest(); oldest != nil && oldest.Number() == b.GetCall() {
+		if stalled, ok := oldest.Work.(*work); ok {
+			stalled.stall.note(b.GetFrom(), g.Team())
 		}
+	}
+}
+
+func (s *stall) note(begun uint32, team *agree.Team) {
+	if begun == nextRank(team) {
+		s.followed = team.Epoch
+	}
+	if s.begun != nil {
+		s.begun[begun] = true
 	}
 }

@@ -24,6 +24,7 @@ type Worker struct {
 	Config
 	root       *actor.RootContext
 	pid        *actor.PID
+	clock      *clock
 	membership *membership
 	replicas   []*Replica
 
@@ -34,7 +35,7 @@ type Worker struct {
 	roster   *roster
 	watchers watchers
 	changes  []*pb.ViewChange // the latest; only appended to
-	trimmed  time.Duration    // running time since the pool was last trimmed
+	trimmed  time.Duration    // when the pool was last trimmed
 
 	joiners atomic.Bool // some worker waits to be admitted
 	ticking atomic.Bool // a tick waits for the loop
@@ -51,7 +52,7 @@ type Worker struct {
 // formed, or a joiner that has found its job.
 func Start(ctx context.Context, cfg Config) (*Worker, error) {
 	w := &Worker{
-		Config: cfg, root: cfg.Network.System().Root, loop: loop.New(),
+		Config: cfg, root: cfg.Network.System().Root, loop: loop.New(), clock: newClock(cfg.TickInterval()),
 		started: make(chan struct{}), stopping: make(chan struct{}), done: make(chan struct{}),
 	}
 	var err error
@@ -106,15 +107,14 @@ func (w *Worker) Wait() error {
 // run keeps the worker's time, and takes it down in the end.
 func (w *Worker) run() {
 	w.Network.Start((*listener)(w))
-	ticker := time.NewTicker(w.TickInterval())
-	defer ticker.Stop()
 	for {
-		w.membership.tick()
-		if w.ticking.CompareAndSwap(false, true) {
-			w.root.Send(w.pid, tick{})
-		}
 		select {
-		case <-ticker.C:
+		case <-w.clock.timer.C:
+			w.clock.ticked()
+			w.membership.tick()
+			if w.ticking.CompareAndSwap(false, true) {
+				w.root.Send(w.pid, tick{})
+			}
 		case <-w.stopping:
 			w.shutDown()
 			return
@@ -126,11 +126,13 @@ func (w *Worker) run() {
 func (w *Worker) tick() {
 	w.ticking.Store(false)
 	w.board.Tick()
+	open := false
 	for _, r := range w.replicas {
-		r.tick()
+		open = r.tick() || open
 	}
-	if w.trimmed += w.TickInterval(); w.trimmed >= trimInterval {
-		w.trimmed = 0
+	w.clock.setHurried(open)
+	if now := w.clock.now(); now-w.trimmed >= trimInterval {
+		w.trimmed = now
 		w.pool.Trim()
 	}
 }

@@ -48,6 +48,7 @@ type Control struct {
 	//	*Control_Decision
 	//	*Control_Position
 	//	*Control_Evicted
+	//	*Control_Pending
 	Body          isControl_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -239,6 +240,15 @@ func (x *Control) GetEvicted() *Evicted {
 	return nil
 }
 
+func (x *Control) GetPending() *Pending {
+	if x != nil {
+		if x, ok := x.Body.(*Control_Pending); ok {
+			return x.Pending
+		}
+	}
+	return nil
+}
+
 type isControl_Body interface {
 	isControl_Body()
 }
@@ -303,6 +313,10 @@ type Control_Evicted struct {
 	Evicted *Evicted `protobuf:"bytes,17,opt,name=evicted,proto3,oneof"`
 }
 
+type Control_Pending struct {
+	Pending *Pending `protobuf:"bytes,18,opt,name=pending,proto3,oneof"`
+}
+
 func (*Control_Knock) isControl_Body() {}
 
 func (*Control_Running) isControl_Body() {}
@@ -332,6 +346,8 @@ func (*Control_Decision) isControl_Body() {}
 func (*Control_Position) isControl_Body() {}
 
 func (*Control_Evicted) isControl_Body() {}
+
+func (*Control_Pending) isControl_Body() {}
 
 // Knock asks, for a worker with no view, whether the job already runs.
 type Knock struct {
@@ -1104,11 +1120,49 @@ func (*Evicted) Descriptor() ([]byte, []int) {
 	return file_rondo_control_proto_rawDescGZIP(), []int{15}
 }
 
+// Pending tells a worker that the next view lets it go or takes it in, and that
+// it will hear the decision once those who stay have it.
+type Pending struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pending) Reset() {
+	*x = Pending{}
+	mi := &file_rondo_control_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pending) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pending) ProtoMessage() {}
+
+func (x *Pending) ProtoReflect() protoreflect.Message {
+	mi := &file_rondo_control_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pending.ProtoReflect.Descriptor instead.
+func (*Pending) Descriptor() ([]byte, []int) {
+	return file_rondo_control_proto_rawDescGZIP(), []int{16}
+}
+
 var File_rondo_control_proto protoreflect.FileDescriptor
 
 const file_rondo_control_proto_rawDesc = "" +
 	"\n" +
-	"\x13rondo/control.proto\x12\brondo.v1\x1a\x0frondo/job.proto\"\xdb\x05\n" +
+	"\x13rondo/control.proto\x12\brondo.v1\x1a\x0frondo/job.proto\"\x8a\x06\n" +
 	"\aControl\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x06R\x04from\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12'\n" +
@@ -1127,7 +1181,8 @@ const file_rondo_control_proto_rawDesc = "" +
 	"\x06outbid\x18\x0e \x01(\v2\x10.rondo.v1.OutbidH\x00R\x06outbid\x120\n" +
 	"\bdecision\x18\x0f \x01(\v2\x12.rondo.v1.DecisionH\x00R\bdecision\x120\n" +
 	"\bposition\x18\x10 \x01(\v2\x12.rondo.v1.PositionH\x00R\bposition\x12-\n" +
-	"\aevicted\x18\x11 \x01(\v2\x11.rondo.v1.EvictedH\x00R\aevictedB\x06\n" +
+	"\aevicted\x18\x11 \x01(\v2\x11.rondo.v1.EvictedH\x00R\aevicted\x12-\n" +
+	"\apending\x18\x12 \x01(\v2\x11.rondo.v1.PendingH\x00R\apendingB\x06\n" +
 	"\x04body\"[\n" +
 	"\x05Knock\x12(\n" +
 	"\x06worker\x18\x01 \x01(\v2\x10.rondo.v1.WorkerR\x06worker\x12\x14\n" +
@@ -1170,7 +1225,8 @@ const file_rondo_control_proto_rawDesc = "" +
 	"\x06ballot\x18\x01 \x01(\v2\x10.rondo.v1.BallotR\x06ballot\"\n" +
 	"\n" +
 	"\bPosition\"\t\n" +
-	"\aEvictedB$Z\"github.com/rondo-go/rondo/messagesb\x06proto3"
+	"\aEvicted\"\t\n" +
+	"\aPendingB$Z\"github.com/rondo-go/rondo/messagesb\x06proto3"
 
 var (
 	file_rondo_control_proto_rawDescOnce sync.Once
@@ -1184,7 +1240,7 @@ func file_rondo_control_proto_rawDescGZIP() []byte {
 	return file_rondo_control_proto_rawDescData
 }
 
-var file_rondo_control_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_rondo_control_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_rondo_control_proto_goTypes = []any{
 	(*Control)(nil),  // 0: rondo.v1.Control
 	(*Knock)(nil),    // 1: rondo.v1.Knock
@@ -1202,9 +1258,10 @@ var file_rondo_control_proto_goTypes = []any{
 	(*Outbid)(nil),   // 13: rondo.v1.Outbid
 	(*Position)(nil), // 14: rondo.v1.Position
 	(*Evicted)(nil),  // 15: rondo.v1.Evicted
-	(*Decision)(nil), // 16: rondo.v1.Decision
-	(*Worker)(nil),   // 17: rondo.v1.Worker
-	(*Report)(nil),   // 18: rondo.v1.Report
+	(*Pending)(nil),  // 16: rondo.v1.Pending
+	(*Decision)(nil), // 17: rondo.v1.Decision
+	(*Worker)(nil),   // 18: rondo.v1.Worker
+	(*Report)(nil),   // 19: rondo.v1.Report
 }
 var file_rondo_control_proto_depIdxs = []int32{
 	1,  // 0: rondo.v1.Control.knock:type_name -> rondo.v1.Knock
@@ -1219,23 +1276,24 @@ var file_rondo_control_proto_depIdxs = []int32{
 	11, // 9: rondo.v1.Control.accept:type_name -> rondo.v1.Accept
 	12, // 10: rondo.v1.Control.accepted:type_name -> rondo.v1.Accepted
 	13, // 11: rondo.v1.Control.outbid:type_name -> rondo.v1.Outbid
-	16, // 12: rondo.v1.Control.decision:type_name -> rondo.v1.Decision
+	17, // 12: rondo.v1.Control.decision:type_name -> rondo.v1.Decision
 	14, // 13: rondo.v1.Control.position:type_name -> rondo.v1.Position
 	15, // 14: rondo.v1.Control.evicted:type_name -> rondo.v1.Evicted
-	17, // 15: rondo.v1.Knock.worker:type_name -> rondo.v1.Worker
-	8,  // 16: rondo.v1.Prepare.ballot:type_name -> rondo.v1.Ballot
-	8,  // 17: rondo.v1.Promise.ballot:type_name -> rondo.v1.Ballot
-	18, // 18: rondo.v1.Promise.report:type_name -> rondo.v1.Report
-	11, // 19: rondo.v1.Promise.accepted:type_name -> rondo.v1.Accept
-	8,  // 20: rondo.v1.Accept.ballot:type_name -> rondo.v1.Ballot
-	16, // 21: rondo.v1.Accept.decision:type_name -> rondo.v1.Decision
-	8,  // 22: rondo.v1.Accepted.ballot:type_name -> rondo.v1.Ballot
-	8,  // 23: rondo.v1.Outbid.ballot:type_name -> rondo.v1.Ballot
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	16, // 15: rondo.v1.Control.pending:type_name -> rondo.v1.Pending
+	18, // 16: rondo.v1.Knock.worker:type_name -> rondo.v1.Worker
+	8,  // 17: rondo.v1.Prepare.ballot:type_name -> rondo.v1.Ballot
+	8,  // 18: rondo.v1.Promise.ballot:type_name -> rondo.v1.Ballot
+	19, // 19: rondo.v1.Promise.report:type_name -> rondo.v1.Report
+	11, // 20: rondo.v1.Promise.accepted:type_name -> rondo.v1.Accept
+	8,  // 21: rondo.v1.Accept.ballot:type_name -> rondo.v1.Ballot
+	17, // 22: rondo.v1.Accept.decision:type_name -> rondo.v1.Decision
+	8,  // 23: rondo.v1.Accepted.ballot:type_name -> rondo.v1.Ballot
+	8,  // 24: rondo.v1.Outbid.ballot:type_name -> rondo.v1.Ballot
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_rondo_control_proto_init() }
@@ -1260,6 +1318,7 @@ func file_rondo_control_proto_init() {
 		(*Control_Decision)(nil),
 		(*Control_Position)(nil),
 		(*Control_Evicted)(nil),
+		(*Control_Pending)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1267,7 +1326,7 @@ func file_rondo_control_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rondo_control_proto_rawDesc), len(file_rondo_control_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -39,8 +39,6 @@ type Outcome struct {
 	Team *Team
 	// Lost died since the group's previous call.
 	Lost []uint32
-	// Joined were admitted by this call.
-	Joined []uint32
 	// Failure is nil if the call succeeded.
 	Failure *pb.Failure
 }
@@ -66,7 +64,6 @@ type Call struct {
 	computed bool
 	final    bool // no failure can change its result any more
 	returned bool
-	joined   []uint32
 }
 
 // Number is the call's place among those of its group.

@@ -59,7 +59,7 @@ func (m *Machine) onUpset(upset *pb.Upset) {
 // Nobody renews a lease between a proposal and its decision, so a leader that
 // stalls there is passed over, even if it answers pings.
 func (m *Machine) leader() uint64 {
-	trusted := m.which(func(p *peer) bool { return !p.dead && p.unreached < m.Timeout/4 })
+	trusted := m.which(func(p *peer) bool { return !p.dead && p.unreached < m.overdue()+m.Timeout/20 })
 	return trusted[int(m.change.stalled/(m.Timeout/2))%len(trusted)] // This worker never suspects itself.
 }
 

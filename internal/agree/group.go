@@ -58,10 +58,11 @@ func (g *Group) Oldest() *Call { return g.call(g.returned) }
 // Closed reports whether this replica has left the group.
 func (g *Group) Closed() bool { return g.closed }
 
-func (g *Group) begun() uint64 { return g.returned + uint64(len(g.open)) }
+// Begun counts the calls that the replica has begun in the group.
+func (g *Group) Begun() uint64 { return g.returned + uint64(len(g.open)) }
 
 func (g *Group) call(number uint64) *Call {
-	if number < g.returned || number >= g.begun() {
+	if number < g.returned || number >= g.Begun() {
 		return nil
 	}
 	return g.open[number-g.returned]
@@ -141,7 +142,7 @@ func (g *Group) returnOldest() {
 	c := g.open[0]
 	g.open = slices.Delete(g.open, 0, 1)
 	g.returned++
-	outcome := Outcome{Team: c.team, Joined: c.joined}
+	outcome := Outcome{Team: c.team}
 	if g.hasFailed(c.number) {
 		f := g.failed[c.number]
 		if cancels(f.failure) {

@@ -118,7 +118,7 @@ func (m *Machine) tickLease(ran time.Duration) {
 		m.stop(nil) // Everybody was leaving, so nobody needs anything of this worker.
 		return
 	}
-	reached := len(m.which(func(p *peer) bool { return !p.dead && !m.missing(p) }))
+	reached := len(m.which(m.reached))
 	m.stop(fmt.Errorf("%w: this worker reaches %d of the job's %d workers, and the others may have gone on without it; "+
 		"check the network, or raise RONDO_FAILURE_TIMEOUT if the hosts are overloaded, then join again or restart the job",
 		ErrNoQuorum, reached, len(m.members())))

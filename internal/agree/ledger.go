@@ -74,7 +74,7 @@ func (l *Ledger) Open(id, parent, epoch uint64, members []uint32) (*Group, *Team
 
 // Begin gives a call the next number of its group.
 func (l *Ledger) Begin(g *Group, c *Call) {
-	c.group, c.number = g, g.begun()
+	c.group, c.number = g, g.Begun()
 	g.open = append(g.open, c)
 	if g.hasFailed(c.number) {
 		g.releaseCancelled(c)
@@ -121,7 +121,7 @@ func (l *Ledger) Inquire(group, number, signature uint64) (begun bool) {
 	if c := g.call(number); c != nil && c.team != nil && c.Signature != signature {
 		g.spoil()
 	}
-	return number < g.begun()
+	return number < g.Begun()
 }
 
 // Stale reports whether no call will ever need a chunk with this heading.

@@ -8,9 +8,14 @@ import (
 // A bad link between two workers that the rest reach is a standoff: no quorum
 // would evict either, and no call can end. So one of the two stops.
 
+// badLink reports whether others reach a worker that this one has not for so long.
+func (m *Machine) badLink(p *peer, long time.Duration) bool {
+	return !p.dead && p.unreached >= long && m.now-p.vouched < m.Timeout/4
+}
+
 // checkLink gives way to a worker that only others can reach.
 func (m *Machine) checkLink(p *peer, ran time.Duration) {
-	if p.unreached < m.Timeout || m.now-p.vouched >= m.Timeout/4 {
+	if !m.badLink(p, m.Timeout) {
 		p.cutOff = 0
 		return
 	}

@@ -18,10 +18,6 @@ type Config struct {
 	RequireMajority bool
 }
 
-// TickInterval is how often a Machine needs [Machine.Tick]. Ticks also repeat
-// lost messages and find mismatches, which a long timeout must not slow down.
-func (c Config) TickInterval() time.Duration { return min(c.Timeout/50, 100*time.Millisecond) }
-
 // Effects is what a Machine asks of the worker around it.
 type Effects interface {
 	// Send sends a message, which may be lost.
@@ -58,7 +54,9 @@ type Machine struct {
 
 	now      time.Duration
 	lastTick time.Duration
+	counted  time.Duration // up to when time has been added to the waits under way
 	nextPing time.Duration
+	delay    time.Duration // how long pings have lately waited for their answers
 
 	view    *pb.View
 	peers   []*peer // the view's workers, this one included, then those that departed with it
@@ -79,8 +77,8 @@ type Machine struct {
 // input should be a tick.
 func NewMachine(cfg Config, fx Effects) *Machine {
 	return &Machine{
-		Config: cfg, fx: fx, id: cfg.Self.GetId(),
-		lease: lease{since: never},
+		Config: cfg, fx: fx, id: cfg.Self.GetId(), delay: cfg.Timeout / 5, // Start-up is a busy time.
+		start: start{offered: never}, lease: lease{since: never},
 	}
 }
 
@@ -94,7 +92,9 @@ func (m *Machine) input(now time.Duration, handle func()) {
 	if m.stopped {
 		return
 	}
-	m.now = now
+	if m.now = now; m.calm() {
+		m.counted = now
+	}
 	handle()
 	for !m.stopped {
 		m.advance()
@@ -117,30 +117,6 @@ func (m *Machine) advance() {
 	if m.isMember() && !m.stopped {
 		m.advanceChange()
 	}
-}
-
-// Tick lets time pass.
-func (m *Machine) Tick(now time.Duration) {
-	m.input(now, func() {
-		// Time during which this worker did not run is nobody else's silence.
-		ran := min(now-m.lastTick, 2*m.TickInterval())
-		m.lastTick = now
-		beat := now >= m.nextPing
-		if beat {
-			m.nextPing = now + m.Timeout/10
-		}
-		if m.view == nil {
-			m.tickStart(ran, beat)
-			return
-		}
-		m.tickSpread(ran)
-		if m.isMember() {
-			m.tickJoiners()
-			m.tickChange(ran)
-			m.tickPeers(ran, beat)
-			m.tickLease(ran)
-		}
-	})
 }
 
 // Receive handles a message from another worker.
@@ -171,6 +147,8 @@ func (m *Machine) dispatch(msg *pb.Control) {
 		m.onFounded(msg.GetFrom())
 	case *pb.Control_Decision:
 		m.onDecision(msg.GetFrom(), body.Decision)
+	case *pb.Control_Pending:
+		m.onPending(from, msg.GetEpoch())
 	default:
 		if m.inStep(msg) && from != nil && from.member && m.isMember() {
 			m.dispatchInView(from, msg)

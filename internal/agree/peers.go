@@ -9,7 +9,7 @@ import (
 )
 
 // In a view of up to smallView workers each pings all the others. In a larger
-// one it pings only the next few, until something seems wrong.
+// one it pings the next few, and any that it is told are missing.
 const (
 	smallView  = 8
 	neighbours = 2
@@ -45,11 +45,27 @@ func (p *peer) heard() {
 }
 
 func (m *Machine) silent(p *peer) bool  { return p.quiet >= m.Timeout }
-func (m *Machine) missing(p *peer) bool { return !p.dead && p.unreached >= m.Timeout/5 }
+func (m *Machine) missing(p *peer) bool { return !p.dead && p.unreached >= m.overdue() }
 
-// watchingAll reports whether this worker pings every other.
+// reached reports whether a worker is thought to answer.
+func (m *Machine) reached(p *peer) bool { return !p.dead && !m.missing(p) }
+
+func (m *Machine) isNeighbour(p *peer) bool {
+	n := len(m.members())
+	return (p.index-m.byID[m.id].index+n)%n <= neighbours
+}
+
+// watchingAll reports whether this worker pings every other. In a large view
+// few may do so at a time: on a busy host the connections that this opens make
+// answers late, which would set off more of it. So one missing worker is made
+// known by its neighbours, a bad link is looked into by its ends, and a slow view
+// change by its leader.
 func (m *Machine) watchingAll() bool {
-	return len(m.members()) <= smallView || m.change.age >= m.Timeout/5 || m.anyMember(m.missing)
+	c := &m.change
+	return len(m.members()) <= smallView ||
+		m.anyMember(func(p *peer) bool { return m.missing(p) && m.isNeighbour(p) || m.badLink(p, m.overdue()+m.Timeout/4) }) ||
+		c.age >= m.overdue() && c.ballot != nil || c.age >= m.Timeout*3/2 ||
+		!m.majority(m.reached)
 }
 
 func (m *Machine) tickPeers(ran time.Duration, beat bool) {
@@ -68,16 +84,11 @@ func (m *Machine) tickPeers(ran time.Duration, beat bool) {
 }
 
 func (m *Machine) pingRound() {
-	all, n, self := m.watchingAll(), len(m.members()), m.byID[m.id].index
-	missing := m.which(m.missing)
+	all, missing, leader := m.watchingAll(), m.which(m.missing), m.leader()
 	for _, p := range m.members() {
-		if p.id == m.id || p.dead {
-			continue
-		}
-		if p.unreached >= m.Timeout/20 {
-			m.fx.Probe(p.id)
-		}
-		if all || p.asked || (p.index-self+n)%n <= neighbours {
+		leads := m.change.age > 0 && p.id == leader
+		underWay := p.asked && p.unreached < m.lag()
+		if p.id != m.id && !p.dead && !underWay && (all || p.asked || leads || m.isNeighbour(p)) {
 			m.ping(p, missing)
 		}
 	}
@@ -105,7 +116,7 @@ func (m *Machine) onPing(from *peer, ping *pb.Ping) {
 		if m.now-p.answered < m.Timeout/4 {
 			pong.Reachable = append(pong.Reachable, id)
 		}
-		if m.now-p.answered >= m.Timeout/10 {
+		if m.now-p.answered >= max(m.Timeout/10, m.lag()) {
 			m.ask(p)
 		}
 	}
@@ -113,6 +124,9 @@ func (m *Machine) onPing(from *peer, ping *pb.Ping) {
 }
 
 func (m *Machine) onPong(from *peer, pong *pb.Pong) {
+	if from.asked {
+		m.noteDelay(from.unreached)
+	}
 	from.heard()
 	// An answer that was long on its way says nothing of the present.
 	sent := min(time.Duration(pong.GetSent()), m.now)

@@ -147,7 +147,7 @@ func (g *Group) settle(v *pb.Verdict, team *Team) {
 		case c.number >= v.GetCommit():
 			c.abandon()
 		case c.Admits:
-			c.team, c.joined, c.final = team, v.GetJoined(), true
+			c.team, c.final = team, true
 		default:
 			g.uphold(c, v)
 		}

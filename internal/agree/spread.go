@@ -159,9 +159,20 @@ func (m *Machine) tell(to, epoch uint64) {
 		}
 	case i < len(m.history)-1 || !crosses(m.latest(), to) || m.settled():
 		m.sendDecision(to, m.history[i])
-	case !m.spread.active:
-		m.spread.active = true
-		m.tellUninformed()
+	default:
+		m.send(to, &pb.Control{Body: &pb.Control_Pending{Pending: &pb.Pending{}}})
+		if !m.spread.active {
+			m.spread.active = true
+			m.tellUninformed()
+		}
+	}
+}
+
+// onPending keeps a leaver waiting for as long as the job that let it go runs,
+// which may have to evict several workers before it can say so.
+func (m *Machine) onPending(from *peer, epoch uint64) {
+	if from != nil && epoch == m.epoch()+1 {
+		m.lease.starved = 0
 	}
 }
 
@@ -205,9 +216,4 @@ func (m *Machine) tickSpread(ran time.Duration) {
 	}
 	m.spread.age += ran
 	m.tellUninformed()
-	for _, p := range m.peers {
-		if m.uninformed(p) {
-			m.fx.Probe(p.id)
-		}
-	}
 }

@@ -25,8 +25,9 @@ type start struct {
 	nextLog time.Duration
 	started bool
 
-	bound  map[int32]*pb.Worker // at the first founder: who has taken a place
-	leader uint64               // at the others: whose place this worker took
+	bound   map[int32]*pb.Worker // at the first founder: who has taken a place
+	leader  uint64               // at the others: whose place this worker took
+	offered time.Duration        // and when it was last offered
 
 	contact  uint64        // at a joiner: the member that last answered
 	ready    bool          // all its replicas wait in Sync
@@ -96,8 +97,11 @@ func (m *Machine) knock(to uint64) {
 func (m *Machine) knockRound() {
 	s := &m.start
 	s.cursor++
+	// Each new door costs a connection, and there is no job to find while the
+	// first founder is still offering places.
+	looking := !m.founding() || m.now-s.offered >= m.Timeout/2
 	for i, w := range s.known {
-		if m.wantsKnock(w) || i == s.cursor%len(s.known) || s.orphaned >= m.Timeout/2 {
+		if m.wantsKnock(w) || looking && i == s.cursor%len(s.known) || s.orphaned >= m.Timeout/2 {
 			m.knock(w.GetId())
 		}
 	}
@@ -135,7 +139,7 @@ func (m *Machine) onFound(from uint64, found *pb.Found) {
 	if !m.founding() || s.leader != 0 && s.leader != from {
 		return
 	}
-	s.leader = from
+	s.leader, s.offered = from, m.now
 	// There was no job yet when that knock was sent, so none had evicted this worker.
 	m.lease.since = max(m.lease.since, min(time.Duration(found.GetSent()), m.now))
 	m.send(from, &pb.Control{Body: &pb.Control_Founded{Founded: &pb.Founded{}}})

@@ -8,7 +8,7 @@ func (m *Machine) Status() *pb.MembershipStatus {
 	if m.view == nil {
 		return s
 	}
-	s.Quorum = m.quorum(func(p *peer) bool { return !p.dead && !m.missing(p) })
+	s.Quorum = m.quorum(m.reached)
 	for _, p := range m.members() {
 		if p.id == m.id {
 			continue
@@ -25,6 +25,3 @@ func (m *Machine) Status() *pb.MembershipStatus {
 // Buried returns the workers of the previous view that were known to be dead
 // when the present one was installed.
 func (m *Machine) Buried() []uint64 { return m.buried }
-
-// Begun counts the calls that the replica has begun in the group.
-func (g *Group) Begun() uint64 { return g.begun() }

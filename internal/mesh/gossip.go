@@ -40,11 +40,11 @@ func newGossip(n *node, address netip.AddrPort) (*gossip, error) {
 	return g, nil
 }
 
-// config suspects a frozen worker after about half the failure timeout. At
-// that pace busy workers are suspected too, which is why gossip evicts nobody.
+// config suspects a frozen worker after about the failure timeout. A quicker
+// pace would wake an idle worker more, and the protocol's own pings come first.
 func (g *gossip) config() *memberlist.Config {
 	n := g.node
-	beat := max(n.config.Timeout/10, 20*time.Millisecond)
+	beat := max(n.config.Timeout/5, 20*time.Millisecond)
 	label := sha256.Sum256([]byte(n.config.Job))
 	c := memberlist.DefaultLANConfig()
 	c.Name = workerName(n.self.Id)

@@ -48,7 +48,7 @@ var mutants = []mutant{
 	{"no confirming the quiet", "lease.go", " && p.quiet < m.Timeout/3", ""},
 	{"calls end silence", "lease.go", "			p.quiet = 0\n", "			_ = p\n"},
 	{"two windows of calls", "lease.go", "> 2*Window*uint64(m.Self.GetReplicas())", "> 0"},
-	{"own pauses are not silence", "machine.go", "min(now-m.lastTick, 2*m.TickInterval())", "now - m.lastTick"},
+	{"own pauses are not silence", "tick.go", "min(now-m.counted, 2*m.TickInterval())", "now - m.counted"},
 	{"joiners are told last", "spread.go",
 		"func (m *Machine) settled() bool {\n", "func (m *Machine) settled() bool {\n	if len(m.latest().GetAdmitted()) > 0 {\n		return true\n	}\n"},
 	{"leavers are told last", "spread.go",

@@ -75,7 +75,8 @@ type barrier struct {
 
 type network struct {
 	barriers []*barrier
-	storms   int // while there is one, messages are lost, repeated and delayed
+	storms   int           // while there is one, messages are lost, repeated and delayed
+	slowness time.Duration // added to every control message's way, as on busy hosts
 }
 
 func (n *network) barrier(from, to *worker, k kind) *barrier {
@@ -126,7 +127,7 @@ func (s *world) transmit(from, to *worker, k kind, msg *pb.Control) {
 	}
 	switch {
 	case s.storms == 0:
-		s.after(s.latency(), to, deliver)
+		s.after(s.slowness+s.latency(), to, deliver)
 	case s.chance(0.25):
 	default:
 		s.after(s.upTo(pick(s, time.Millisecond, beat/10, beat)), to, deliver)

@@ -96,7 +96,7 @@ func (k *work) version(outcome agree.Outcome) *version {
 		v.result = 0
 	}
 	if team := outcome.Team; team != nil {
-		v.members = mix(team.Epoch, digest(team.Members), digest(outcome.Lost), digest(outcome.Joined))
+		v.members = mix(team.Epoch, digest(team.Members), digest(outcome.Lost))
 	}
 	return v
 }

@@ -3,7 +3,6 @@ package sim
 import (
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -213,63 +212,40 @@ func TestARestartedFounderJoins(t *testing.T) {
 	}
 }
 
-func TestIdleTrafficStaysFlat(t *testing.T) {
-	for _, n := range []int{9, 32, 256} {
-		tell(t, 1, idle(n), func(s story) {
-			s.wait(timeout)
-			for _, w := range s.workers {
-				w.sent = 0
-			}
-			s.wait(10 * beat)
-			for _, w := range s.workers { // Two pings and two pongs to a beat.
-				s.require(w.sent <= 4*11, "%v sent %d messages in 10 beats", w, w.sent)
+func TestALeaverOutwaitsALongRecovery(t *testing.T) {
+	tell(t, 20, idle(8), func(s story) {
+		leaver, victims := s.workers[7], s.workers[4:7]
+		s.on(installed, 1, func(_, _ *worker) {
+			s.vanish(victims[0])            // It never says that it has the decision.
+			for i, w := range victims[1:] { // Each holds up the eviction of the last.
+				s.after(time.Duration(i+1)*(timeout-beat), nil, func() { s.vanish(w) })
 			}
 		})
-	}
-}
-
-func TestStateStaysFlatWhileWorkersAreReplaced(t *testing.T) {
-	job := busy(4)
-	job.replicas, job.think, job.syncIn = 1, beat/20, 3
-	tell(t, 1, job, func(s story) {
-		keeper := s.workers[0]
-		size := func(deaths int) int {
-			for range deaths {
-				s.crash(s.living()[1+s.rng.IntN(3)])
-				s.spawn(-1)
-				s.wait(4 * beat)
-				s.requireJobOf(s.living())
-			}
-			return footprint(reflect.ValueOf(keeper.machine), map[uintptr]bool{}) +
-				footprint(reflect.ValueOf(keeper.replicas[0].ledger), map[uintptr]bool{})
-		}
-		early, late := size(20), size(200)
-		s.require(late < early*3/2, "the state grew from %d to %d values", early, late)
+		s.inside(leaver, (*replica).leave)
+		s.wait(4 * timeout)
+		s.requireJobOf(s.workers[:4])
+		s.require(leaver.stopped && leaver.err == nil, "the leaver has %v, want a clean exit", leaver.err)
 	})
 }
 
-// footprint counts the values that package agree keeps. It stops at interfaces,
-// which lead into the simulator, and counts a byte slice as one.
-func footprint(v reflect.Value, seen map[uintptr]bool) int {
-	n := 1
-	switch v.Kind() {
-	case reflect.Pointer:
-		if !v.IsNil() && !seen[v.Pointer()] {
-			seen[v.Pointer()] = true
-			n += footprint(v.Elem(), seen)
-		}
-	case reflect.Struct:
-		for i := range v.NumField() {
-			if v.Type().Field(i).Name != "state" { // That is protobuf's own.
-				n += footprint(v.Field(i), seen)
-			}
-		}
-	case reflect.Slice, reflect.Array, reflect.Map:
-		if v.Type().Elem().Kind() != reflect.Uint8 {
-			for _, element := range v.Seq2() {
-				n += footprint(element, seen)
-			}
-		}
+func TestNobodyGivesWayToAWorkerThatHasSinceVanished(t *testing.T) {
+	tell(t, 20, idle(3), func(s story) {
+		first, last := s.workers[0], s.workers[2]
+		s.wait(last.born + last.machine.NextTick() - s.now - time.Millisecond) // Its next ping is the first to be lost.
+		s.cutLink(first, last, false, everything, deadline).holds = false
+		s.wait(timeout + 2*beat)
+		s.vanish(first)
+		s.wait(2 * timeout)
+		s.requireJobOf(s.workers[1:])
+	})
+}
+
+func TestAnswersTooLateForALeaseStillKeepTheJob(t *testing.T) {
+	for _, n := range []int{3, 12} {
+		tell(t, 5, idle(n), func(s story) {
+			s.slowness = timeout * 3 / 10
+			s.wait(6 * timeout)
+			s.requireJobOf(s.workers)
+		})
 	}
-	return n
 }

@@ -19,12 +19,12 @@ type worker struct {
 	machine *agree.Machine
 	born    time.Duration
 
-	known, met [maxWorkers + 1]bool // by ID: has its address, has had its handshake
-	losing     [maxWorkers + 1]bool // has lost chunks to it, and is yet to notice
-	replicas   []*replica
-	started    bool
-	joiners    bool
-	sent       int
+	known, met  [maxWorkers + 1]bool // by ID: has its address, has had its handshake
+	losing      [maxWorkers + 1]bool // has lost chunks to it, and is yet to notice
+	replicas    []*replica
+	started     bool
+	joiners     bool
+	sent, ticks int
 
 	frozen   int
 	backlog  []func()
@@ -69,12 +69,14 @@ func (w *worker) clock() time.Duration { return w.s.now - w.born }
 func (w *worker) tick() {
 	var again func()
 	again = func() {
-		if !w.s.noTicks {
+		if !w.s.noTicks && w.clock() >= w.machine.NextTick() {
+			w.ticks++
 			w.machine.Tick(w.clock())
 			w.observe()
 		}
 		w.s.after(w.machine.TickInterval()+w.s.upTo(time.Millisecond), w, again)
 	}
+	w.machine.Tick(w.clock())
 	again()
 }
 
