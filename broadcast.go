@@ -47,7 +47,7 @@ func planBroadcast(c *call, _ int, team *actors.Team, plan *reducers.Plan) error
 
 // Barrier returns once every member has called it, or is gone.
 func Barrier(ctx context.Context, g *Group, opts ...CallOption) (Result, error) {
-	return barrier(ctx, g, barrierKind, opts).run()
+	return barrier(ctx, g, barrierKind, opts).runAndRecycle()
 }
 
 // StartBarrier is [Barrier] in the background.

@@ -46,18 +46,13 @@ type particulars struct {
 func newCall(ctx context.Context, g *Group, k *kind, opts []CallOption) *call {
 	c := g.blankCall()
 	c.ctx, c.g, c.kind, c.root, c.count, c.Stages, c.unit = ctx, g, k, -1, -1, 1, cacheLine
-	for _, opt := range opts {
-		if opt != nil {
-			opt(&c.callOptions)
-		}
-	}
 	c.seen, c.refusal = g.usable()
 	if ctx == nil {
 		c.ctx = context.Background()
 		c.refuse(errors.New("the context is nil: use context.Background"))
 	}
-	if c.compress != 0 && k != allReduceKind && k != fusedKind {
-		c.refuse(errors.New("only an all-reduce can be compressed"))
+	if len(opts) > 0 {
+		c.setOptions(opts)
 	}
 	return c
 }
@@ -107,11 +102,7 @@ func (c *call) objection(err error) *pb.Failure {
 // run makes the call and waits for it.
 func (c *call) run() (Result, error) {
 	c.begin(true)
-	result, err := c.wait()
-	if err == nil {
-		c.g.recycle(c)
-	}
-	return result, err
+	return c.wait()
 }
 
 // start makes the call in the background.

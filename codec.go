@@ -73,13 +73,17 @@ func checkTravels[V any]() error {
 	if protoType[V]() != nil {
 		return nil
 	}
-	if field := droppedField(reflect.TypeFor[V](), map[reflect.Type]bool{}); field != "" {
-		return fmt.Errorf("field %s cannot be sent: export it as plain data, or give its type MarshalBinary and UnmarshalBinary", field)
+	t := reflect.TypeFor[V]()
+	if losesZero(t) {
+		return fmt.Errorf("%v cannot be sent, since a pointer to zero would arrive as nil: use the value itself, or a pointer to a struct", t)
+	}
+	if field := droppedField(t, map[reflect.Type]bool{}); field != "" {
+		return fmt.Errorf("field %s cannot be sent: export it as plain data, with pointers only to structs, or give its type MarshalBinary and UnmarshalBinary", field)
 	}
 	return nil
 }
 
-// droppedField names a field within t that gob ignores, if there is one.
+// droppedField names a field within t that gob may ignore, if there is one.
 func droppedField(t reflect.Type, seen map[reflect.Type]bool) string {
 	if seen[t] || encodesItself(t) {
 		return ""
@@ -92,7 +96,7 @@ func droppedField(t reflect.Type, seen map[reflect.Type]bool) string {
 		return droppedField(t.Elem(), seen)
 	case reflect.Struct:
 		for f := range t.Fields() {
-			if kind := f.Type.Kind(); !f.IsExported() && f.Name != "_" || kind == reflect.Func || kind == reflect.Chan {
+			if kind := f.Type.Kind(); !f.IsExported() && f.Name != "_" || kind == reflect.Func || kind == reflect.Chan || losesZero(f.Type) {
 				return fmt.Sprintf("%s of %v", f.Name, t)
 			}
 			if field := droppedField(f.Type, seen); field != "" {
@@ -101,6 +105,12 @@ func droppedField(t reflect.Type, seen map[reflect.Type]bool) string {
 		}
 	}
 	return ""
+}
+
+// losesZero reports whether t is a pointer that gob leaves out of a struct when
+// it points to a zero value.
+func losesZero(t reflect.Type) bool {
+	return t.Kind() == reflect.Pointer && t.Elem().Kind() != reflect.Struct && t.Elem().Kind() != reflect.Array && !encodesItself(t.Elem())
 }
 
 func encodesItself(t reflect.Type) bool {

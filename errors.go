@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
+	"slices"
 
 	"github.com/rondo-go/rondo/internal/agree"
 	pb "github.com/rondo-go/rondo/messages"
@@ -61,4 +63,24 @@ func (e *callError) Unwrap() error {
 		return cause
 	}
 	return e.local
+}
+
+// guarded runs the user's code, and turns a panic into an error.
+func guarded(f func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
+		}
+	}()
+	return f()
+}
+
+// joinDistinct joins errors, saying once what several replicas report alike.
+func joinDistinct(errs []error) error {
+	errs = slices.DeleteFunc(errs, func(err error) bool { return err == nil })
+	errs = slices.CompactFunc(errs, func(a, b error) bool { return a.Error() == b.Error() })
+	if len(errs) == 1 {
+		return errs[0]
+	}
+	return errors.Join(errs...)
 }

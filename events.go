@@ -28,12 +28,12 @@ type Event struct {
 // collective decisions on [Result] instead.
 func Events(ctx context.Context, g *Group) iter.Seq[Event] {
 	return func(yield func(Event) bool) {
-		if g == nil || g.replica == nil {
+		if ctx == nil || g.replica() == nil {
 			return
 		}
 		var latest atomic.Pointer[pb.View]
 		changed := make(chan struct{}, 1)
-		defer g.replica.Worker().WatchViews(func(d *pb.Decision) {
+		defer g.replica().Worker().WatchViews(func(d *pb.Decision) {
 			latest.Store(d.GetView())
 			select {
 			case changed <- struct{}{}:
@@ -45,12 +45,12 @@ func Events(ctx context.Context, g *Group) iter.Seq[Event] {
 			case <-changed:
 			case <-ctx.Done():
 				return
-			case <-g.replica.Context().Done():
+			case <-g.replica().Context().Done():
 				return
 			}
 			next := latest.Load()
 			d := actors.Compare(seen, next)
-			event := Event{next.GetEpoch(), toIDs(d.Members), toIDs(d.Lost), toIDs(d.Left), toIDs(d.Joined)}
+			event := Event{Epoch: next.GetEpoch(), Members: toIDs(d.Members), Lost: toIDs(d.Lost), Left: toIDs(d.Left), Joined: toIDs(d.Joined)}
 			if (seen == nil || len(d.Lost)+len(d.Left)+len(d.Joined) > 0) && !yield(event) {
 				return
 			}

@@ -62,6 +62,17 @@ func ExampleWorker_Address() {
 	// Output: 127.0.0.1 <nil>
 }
 
+// A job of one opens no socket unless it is asked to.
+func ExampleWorker_Address_none() {
+	w, err := rondo.Join(context.Background())
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer w.Close()
+	fmt.Printf("%q\n", w.Address())
+	// Output: ""
+}
+
 func ExampleWorker_Close() {
 	w, err := rondo.Join(context.Background())
 	if err != nil {

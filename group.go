@@ -21,9 +21,11 @@ type ID int
 // Group is one replica's place among replicas that make the same calls in the
 // same order. It is safe for concurrent use, but calls that race have no order:
 // give each goroutine a group of its own.
+//
+// The world group, of all replicas, comes from [Run] or [Worker.Groups], and
+// others from [Split] and [Subgroup]. A nil group has no members.
 type Group struct {
 	member
-	replica  *actors.Replica
 	settings *settings
 	seen     atomic.Pointer[view] // nil until a joiner is admitted
 	spare    atomic.Pointer[call]
@@ -39,10 +41,19 @@ type Group struct {
 	pairs  map[pairKey]*Group
 }
 
+// member is embedded under this name so that it is no exported field.
 type member = actors.Member
 
 func newGroup(r *actors.Replica, s *settings) *Group {
-	return &Group{member: actors.MemberFor(r), replica: r, settings: s}
+	return &Group{member: actors.MemberFor(r), settings: s}
+}
+
+// replica is nil for a nil or zero Group.
+func (g *Group) replica() *actors.Replica {
+	if g == nil {
+		return nil
+	}
+	return actors.ReplicaOf(g)
 }
 
 // view is a team as the caller sees it.
@@ -73,7 +84,7 @@ func (g *Group) enter(group *actors.Group) {
 }
 
 func (g *Group) enterWorld(ctx context.Context) error {
-	world, err := g.replica.World(ctx)
+	world, err := g.replica().World(ctx)
 	if err == nil {
 		g.enter(world)
 	}
@@ -82,8 +93,8 @@ func (g *Group) enterWorld(ctx context.Context) error {
 
 // derive makes a group from this one. All its members must do so alike.
 func (g *Group) derive(id, parent, epoch uint64, members []uint32) *Group {
-	child := newGroup(g.replica, g.settings)
-	child.enter(g.replica.Open(id, parent, epoch, members))
+	child := newGroup(g.replica(), g.settings)
+	child.enter(g.replica().Open(id, parent, epoch, members))
 	return child
 }
 
@@ -146,27 +157,27 @@ func (g *Group) isWorld() bool {
 // member; they go on without it. Calls that are still open fail, on every
 // member. Closing the world group leaves the job, and closing nil does nothing.
 func (g *Group) Close() error {
-	if g == nil {
+	if g.replica() == nil {
 		return nil
 	}
 	g.mu.Lock()
 	g.closed, g.pairs = true, nil
 	g.mu.Unlock()
 	if g.isWorld() {
-		return g.replica.Leave()
+		return g.replica().Leave()
 	}
 	return g.group.Close()
 }
 
 // usable returns the members as the caller last saw them.
 func (g *Group) usable() (*view, error) {
-	if g == nil || g.replica == nil {
-		return nil, errors.New("rondo: the group is nil; only members of a group can make its calls")
-	}
-	if v := g.seen.Load(); v != nil {
+	if v := g.view(); v != nil {
 		return v, nil
 	}
-	if err := context.Cause(g.replica.Context()); err != nil {
+	if g.replica() == nil {
+		return nil, errors.New("rondo: the group is nil; only members of a group can make its calls")
+	}
+	if err := context.Cause(g.replica().Context()); err != nil {
 		return nil, err
 	}
 	return nil, errors.New("rondo: this worker found its job already running, so its first call must be Sync")
@@ -188,7 +199,7 @@ func (g *Group) opened(c *call) {
 	}
 	g.mu.Unlock()
 	if oldest != nil {
-		oldest.Await(c.ctx, g.replica)
+		oldest.Await(c.ctx, g.replica())
 	}
 }
 

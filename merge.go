@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/rondo-go/rondo/internal/shardtree"
 	"github.com/rondo-go/rondo/topology"
 )
 
@@ -17,7 +18,8 @@ var mergeShardsKind = newKind("MergeShards", topology.AllGather, true)
 // merge is given lower shards as a and higher ones as b. It may change and
 // return either, and must be deterministic. Protobuf messages travel as such,
 // and other values by [encoding/gob]. A type with a field that gob would drop,
-// such as an unexported one, is refused.
+// such as an unexported one or a pointer to a number, is refused. Neither
+// function may tell a nil slice from an empty one, or -0 from 0, since gob does not.
 func MergeShards[V any](ctx context.Context, g *Group, shards int,
 	compute func(ctx context.Context, shard int) (V, error), merge func(a, b V) V, opts ...CallOption,
 ) (V, Result, error) {
@@ -59,9 +61,9 @@ func MergeShards[V any](ctx context.Context, g *Group, shards int,
 
 // root merges every member's encoded nodes.
 func (t shardTree[V]) root(shards int, shares [][]byte) (root V, err error) {
-	known := map[topology.ShardRange]V{}
+	known := map[shardtree.Range]V{}
 	for rank, share := range shares {
-		nodes := topology.ShardNodes(shards, len(shares), rank)
+		nodes := shardtree.Nodes(shards, len(shares), rank)
 		values, err := decodeValues[V](share, len(nodes))
 		if err != nil {
 			return root, fmt.Errorf("decoding the values of rank %d: %w", rank, err)
@@ -70,5 +72,5 @@ func (t shardTree[V]) root(shards int, shares [][]byte) (root V, err error) {
 			known[node] = values[i]
 		}
 	}
-	return t.evaluate(topology.ShardRange{Hi: shards}, known)
+	return t.evaluate(shardtree.Range{Hi: shards}, known)
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // Option sets up a worker. One that names a variable overrides that variable
-// of the environment.
+// of the environment. A bad value is an error from [Run] or [Join].
 type Option func(*options)
 
 type options struct {
@@ -38,8 +38,9 @@ func WithMinReplicas(n int) Option { return func(o *options) { o.minReplicas = n
 // quiet above the debug level while all is well.
 func WithLogger(l *slog.Logger) Option { return func(o *options) { o.logger = l } }
 
-// WithRank makes this worker the founder with the given index, of so many
-// (RONDO_RANK, RONDO_WORKERS).
+// WithRank makes this worker one of the founders, the workers that the job
+// starts with. rank runs from 0 to workers-1 (RONDO_RANK, RONDO_WORKERS). It
+// counts workers, whereas [Group.Rank] counts replicas.
 func WithRank(rank, workers int) Option {
 	return func(o *options) {
 		o.variables["RONDO_RANK"], o.variables["RONDO_WORKERS"] = strconv.Itoa(rank), strconv.Itoa(workers)
@@ -79,9 +80,9 @@ func WithTransport(name string) Option { return variable("RONDO_TRANSPORT", name
 // (RONDO_ALGORITHM). The default, [topology.Auto], chooses for each call.
 func WithAlgorithm(a topology.Algorithm) Option { return variable("RONDO_ALGORITHM", a.String()) }
 
-// WithChunkSize sets the size of messages, from 64 bytes to 512 KiB
-// (RONDO_CHUNK_SIZE). Smaller ones stay in cache and fill a pipeline sooner;
-// larger ones cost less to send. It changes how floats round.
+// WithChunkSize sets the size of messages, from 64 bytes to 512 KiB, by default
+// 256 KiB (RONDO_CHUNK_SIZE). Smaller ones stay in cache and fill a pipeline
+// sooner; larger ones cost less to send. It changes how floats round.
 func WithChunkSize(bytes int) Option { return variable("RONDO_CHUNK_SIZE", strconv.Itoa(bytes)) }
 
 // WithFailureTimeout sets how long a worker may be silent before the others go

@@ -13,11 +13,14 @@ func (g *Group) blankCall() *call {
 	return &call{}
 }
 
-// recycle takes a blocking call that has succeeded. The makers of other kinds
-// may still read theirs.
-func (g *Group) recycle(c *call) {
-	if (c.kind == allReduceKind || c.kind == barrierKind) && c.Reset() {
+// runAndRecycle is run for a maker that never looks at the call again, and has
+// made no closure that does.
+func (c *call) runAndRecycle() (Result, error) {
+	c.begin(true)
+	result, err := c.wait()
+	if g := c.g; err == nil && c.Reset() {
 		c.particulars = particulars{}
 		g.spare.Store(c)
 	}
+	return result, err
 }

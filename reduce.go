@@ -28,7 +28,7 @@ var (
 // be src, at the cost of a copy from which to redo the call; a partial overlap
 // is an error.
 func AllReduce[T Element](ctx context.Context, g *Group, dst, src []T, op Op, opts ...CallOption) (Result, error) {
-	return allReduce(ctx, g, dst, src, op, opts).run()
+	return allReduce(ctx, g, dst, src, op, opts).runAndRecycle()
 }
 
 // StartAllReduce is [AllReduce] in the background.
@@ -79,14 +79,6 @@ func allReduceFused[T Element](ctx context.Context, g *Group, bufs [][]T, op Op,
 	return c
 }
 
-func bytesOfEach[T Element](bufs [][]T) [][]byte {
-	each := make([][]byte, len(bufs))
-	for i, buf := range bufs {
-		each[i] = kernel.Bytes(buf)
-	}
-	return each
-}
-
 // Reduce is [AllReduce] with a result for the root only. Other members' dst is
 // ignored, and may be nil. If the root is lost it fails with [ErrRootLost].
 func Reduce[T Element](ctx context.Context, g *Group, dst, src []T, op Op, root int, opts ...CallOption) (Result, error) {
@@ -107,53 +99,6 @@ func reduce[T Element](ctx context.Context, g *Group, dst, src []T, op Op, root 
 	}
 	c.plan = planReduction
 	return c
-}
-
-func (c *call) setArithmetic(t tensor.DType, count int, op Op) {
-	var err error
-	c.dtype, c.count, c.op = t, count, op
-	c.arithmetic, err = op.on(t, c.compress, count)
-	c.refuse(err)
-}
-
-// checkPart refuses a part of the data that would cut a record of the op.
-func (c *call) checkPart(count int) {
-	if c.ok() && c.ordered {
-		_, err := c.op.op.custom(c.dtype, count)
-		c.refuse(err)
-	}
-}
-
-// vector presents the caller's memory in the type that the call works in.
-func (c *call) vector(data []byte) vector.Vector {
-	return vector.Vector{Data: data, Stored: c.dtype, Wire: c.wire}
-}
-
-func (c *call) setInput(t tensor.DType, src []byte, op Op) {
-	c.setArithmetic(t, len(src)/t.Size(), op)
-	c.vectors[0] = c.vector(src)
-}
-
-// setOutput takes a destination as long as the input.
-func (c *call) setOutput(dst []byte) {
-	src := &c.vectors[0]
-	if len(dst) != len(src.Data) {
-		c.refuse(fmt.Errorf("dst has %d elements and src has %d: make them equally long", len(dst)/c.dtype.Size(), c.count))
-	}
-	c.refuse(share(src, dst))
-	c.vectors[1] = c.vector(dst)
-}
-
-// share lets an output begin where an input does, by having the input saved.
-func share(input *vector.Vector, output []byte) error {
-	if !kernel.Overlap(input.Data, output) {
-		return nil
-	}
-	if &input.Data[0] != &output[0] {
-		return errors.New("dst overlaps src in part: use the same slice, or separate ones")
-	}
-	input.Saves = true
-	return nil
 }
 
 func planReduction(c *call, _ int, team *actors.Team, plan *reducers.Plan) error {

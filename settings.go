@@ -91,7 +91,7 @@ func (e *environment) get(name string) string {
 func read[T link.Transport | topology.Algorithm | int | time.Duration | bool](
 	e *environment, name string, fallback T, parse func(string) (T, error),
 ) T {
-	text := strings.ToLower(strings.Trim(e.get(name), " \t\r\n\"'"))
+	text := strings.ToLower(strings.Trim(e.get(name), " \t\r\n\"'\ufeff"))
 	if text == "" {
 		return fallback
 	}

@@ -26,7 +26,7 @@ func TestUntidySettingsMeanTheSame(t *testing.T) {
 		if err != nil || describeSettings(want) == describeSettings(defaults) {
 			t.Fatalf("%s=%s has no effect: %v", name, value, err)
 		}
-		for _, untidy := range []string{value + "\r\n", " " + value + "\t", `"` + value + `"`, "' " + value + "'", strings.ToUpper(value)} {
+		for _, untidy := range []string{value + "\r\n", " " + value + "\t", `"` + value + `"`, "' " + value + "'", "\ufeff" + value, strings.ToUpper(value)} {
 			if got, err := readOneSetting(name, untidy); err != nil || describeSettings(got) != describeSettings(want) {
 				t.Errorf("%s=%q gives %s, %v", name, untidy, describeSettings(got), err)
 			}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rondo-go/rondo/actors"
 	"github.com/rondo-go/rondo/internal/kernel"
+	"github.com/rondo-go/rondo/internal/shardtree"
 	"github.com/rondo-go/rondo/internal/vector"
 	"github.com/rondo-go/rondo/reducers"
 	"github.com/rondo-go/rondo/tensor"
@@ -129,7 +130,7 @@ type shardTree[V any] struct {
 // ownNodes computes this member's share, or has the call refused.
 func (t shardTree[V]) ownNodes(shards int) (values []V) {
 	t.call.refuse(guarded(func() error {
-		for _, node := range topology.ShardNodes(shards, len(t.call.seen.ids), t.call.seen.Rank) {
+		for _, node := range shardtree.Nodes(shards, len(t.call.seen.ids), t.call.seen.Rank) {
 			value, err := t.evaluate(node, nil)
 			if err != nil {
 				return err
@@ -142,7 +143,7 @@ func (t shardTree[V]) ownNodes(shards int) (values []V) {
 }
 
 // evaluate returns a node's value, going no deeper than the nodes that are known.
-func (t shardTree[V]) evaluate(node topology.ShardRange, known map[topology.ShardRange]V) (value V, err error) {
+func (t shardTree[V]) evaluate(node shardtree.Range, known map[shardtree.Range]V) (value V, err error) {
 	if value, ok := known[node]; ok {
 		return value, nil
 	}

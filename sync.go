@@ -28,7 +28,8 @@ var (
 )
 
 // State is what a joiner needs in order to take part, such as a model and a
-// step number. It must be the same on all members when they call [Sync].
+// step number. It must be the same on all members when they call [Sync], and
+// encode to at most 1 TiB.
 type State interface {
 	encoding.BinaryMarshaler
 	encoding.BinaryUnmarshaler
@@ -46,7 +47,7 @@ func Sync(ctx context.Context, g *Group, state State, opts ...CallOption) (Resul
 	s := &syncing{ctx: ctx, g: g, state: state, opts: opts}
 	err := s.run()
 	if err != nil && s.blank {
-		g.replica.Lose(fmt.Errorf("%w: this joiner never got the job's state", ErrEvicted))
+		g.replica().Lose(fmt.Errorf("%w: this joiner never got the job's state", ErrEvicted))
 	}
 	if err != nil {
 		s.result.Contributors = nil
@@ -65,7 +66,7 @@ type syncing struct {
 }
 
 func (s *syncing) run() error {
-	if s.g != nil && s.g.replica != nil && s.g.view() == nil && s.ctx != nil {
+	if s.g.replica() != nil && s.g.view() == nil && s.ctx != nil {
 		if err := s.awaitAdmission(); err != nil {
 			return err
 		}
@@ -129,7 +130,7 @@ func (s *syncing) anyWaiting() (bool, error) {
 	c, waiting := s.call(syncKind), []bool{false}
 	if c.ok() {
 		c.refuse(s.g.checkSync())
-		waiting[0] = s.g.replica.Worker().JoinersWait()
+		waiting[0] = s.g.replica().Worker().JoinersWait()
 	}
 	err := s.or(c, waiting)
 	return waiting[0] && err == nil, err

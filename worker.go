@@ -9,7 +9,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
-	"runtime/debug"
 	"slices"
 	"sync"
 
@@ -21,84 +20,20 @@ import (
 	pb "github.com/rondo-go/rondo/messages"
 )
 
-// Run joins the job that the environment describes, or runs alone if there is
-// none, calls fn once for each replica of this worker, and leaves.
-//
-// A replica whose fn returns nil leaves cleanly, and the others go on without
-// it. One whose fn returns an error or panics is lost, and Run returns that
-// error. The context given to fn also ends if the replica is evicted.
-func Run(ctx context.Context, fn func(context.Context, *Group) error, opts ...Option) error {
-	if fn == nil {
-		return errors.New("rondo: Run needs a function to run")
-	}
-	w, err := Join(ctx, opts...)
-	if err != nil {
-		return err
-	}
-	errs := make([]error, len(w.groups))
-	var replicas sync.WaitGroup
-	for i, g := range w.groups {
-		replicas.Go(func() { runReplica(ctx, g, fn, &errs[i]) })
-	}
-	replicas.Wait()
-	stopped := w.worker.Wait()
-	return cmp.Or(joinDistinct(errs), stopped)
-}
-
-// runReplica reports through err, so that it can do so after runtime.Goexit.
-func runReplica(ctx context.Context, g *Group, fn func(context.Context, *Group) error, err *error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	life := g.replica.Context()
-	defer context.AfterFunc(life, func() {
-		if cause := context.Cause(life); !errors.Is(cause, ErrClosed) {
-			cancel(cause)
-		}
-	})()
-	*err = errors.New("rondo: the replica's function ended its goroutine")
-	defer func() {
-		if *err == nil {
-			*err = g.replica.Leave()
-			return
-		}
-		if cause := context.Cause(life); cause != nil && errors.Is(*err, context.Canceled) {
-			*err = cause // It says why the context ended.
-		}
-		g.replica.Lose(fmt.Errorf("%w: this replica's function failed", ErrEvicted))
-	}()
-	*err = guarded(func() error { return fn(ctx, g) })
-}
-
-// guarded runs the user's code, and turns a panic into an error.
-func guarded(f func() error) (err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
-		}
-	}()
-	return f()
-}
-
-// joinDistinct joins errors, saying once what several replicas report alike.
-func joinDistinct(errs []error) error {
-	errs = slices.DeleteFunc(errs, func(err error) bool { return err == nil })
-	errs = slices.CompactFunc(errs, func(a, b error) bool { return a.Error() == b.Error() })
-	if len(errs) == 1 {
-		return errs[0]
-	}
-	return errors.Join(errs...)
-}
-
-// Worker is this process's place in a job.
+// Worker is this process's place in a job. [Join] makes one.
 type Worker struct {
-	worker *actors.Worker
-	groups []*Group
+	worker  *actors.Worker
+	groups  []*Group
+	address string
 }
 
 // Join is [Run] without the function, for a long-lived service. It returns
 // once the job has formed or, for a joiner, has been found. ctx bounds only
 // that wait. The caller must Close the worker.
 func Join(ctx context.Context, opts ...Option) (*Worker, error) {
+	if ctx == nil {
+		return nil, errors.New("rondo: the context is nil: use context.Background")
+	}
 	hooks := harness.From(ctx)
 	if hooks.Getenv == nil {
 		hooks.Getenv = os.Getenv
@@ -115,6 +50,9 @@ func Join(ctx context.Context, opts ...Option) (*Worker, error) {
 	if w.worker, err = actors.Start(ctx, cfg); err != nil {
 		return nil, err
 	}
+	if s.listens() {
+		w.address = w.worker.Self.GetAddress()
+	}
 	for _, replica := range w.worker.Replicas() {
 		g := newGroup(replica, s)
 		if !w.worker.Joiner() {
@@ -130,8 +68,10 @@ func Join(ctx context.Context, opts ...Option) (*Worker, error) {
 	return w, nil
 }
 
-// connect opens the worker's network. A job of one that names no address
-// needs no socket.
+// listens is false for a job of one that names no address, which needs no socket.
+func (s *settings) listens() bool { return s.Workers != 1 || s.Bind != "" }
+
+// connect opens the worker's network.
 func (s *settings) connect(hooks harness.Hooks) (actors.Config, error) {
 	self := &pb.Worker{
 		Id: 1 + rand.Uint64N(math.MaxUint64), Founder: int32(s.Rank), Founders: uint32(s.Workers),
@@ -148,7 +88,7 @@ func (s *settings) connect(hooks harness.Hooks) (actors.Config, error) {
 			return cfg, err
 		}
 	}
-	if hooks.Attach == nil && s.Workers == 1 && s.Bind == "" {
+	if hooks.Attach == nil && !s.listens() {
 		hooks.Attach = mesh.NewFabric().Attach
 	}
 	if hooks.Attach != nil {
@@ -181,16 +121,25 @@ func (s *settings) notifyLauncher() {
 // make the job's calls, on a goroutine of its own if they block.
 func (w *Worker) Groups() []*Group { return slices.Clone(w.groups) }
 
-// Address returns the host:port at which other workers reach this one.
-func (w *Worker) Address() string { return w.worker.Self.GetAddress() }
+// Address returns the host:port at which other workers reach this one. A job of
+// one opens no socket, and returns "", unless it is given [WithBind].
+func (w *Worker) Address() string { return w.address }
 
 // Close leaves the job, and returns nil once the others no longer need this
-// worker. Calls that are still open fail, on every member.
+// worker. Calls that are still open fail, on every member. Closing nil does nothing.
 func (w *Worker) Close() error {
+	if w == nil || w.worker == nil {
+		return nil
+	}
+	return w.finish(func(g *Group, err *error) { *err = g.replica().Leave() })
+}
+
+// finish runs end for all replicas at once, and then waits for the worker to stop.
+func (w *Worker) finish(end func(*Group, *error)) error {
 	errs := make([]error, len(w.groups))
 	var replicas sync.WaitGroup
 	for i, g := range w.groups {
-		replicas.Go(func() { errs[i] = g.replica.Leave() })
+		replicas.Go(func() { end(g, &errs[i]) })
 	}
 	replicas.Wait()
 	stopped := w.worker.Wait()

@@ -94,15 +94,16 @@ func (w *work) warn(team *agree.Team) {
 		return // Everybody is in the call, which is merely long.
 	}
 	r.w.Logger.Warn("rondo: a call is waiting for members that have not made it",
-		"replica", r.id, "call", w.Record.Number(), "what", w.Describe(), "group", groupName(team),
+		"replica", r.id, "call", w.Record.Number(), "what", w.Describe(), "group", GroupName(team.Group, team.Members),
 		"ranks", ranks, "replicas", ids, "waited", w.stall.age.Round(time.Millisecond))
 }
 
-func groupName(team *agree.Team) string {
-	if team.Group == agree.World {
+// GroupName is what logs and reports call a group.
+func GroupName(id uint64, members []uint32) string {
+	if id == agree.World {
 		return "world"
 	}
-	return fmt.Sprintf("%08x of replicas %v", uint32(team.Group), team.Members)
+	return fmt.Sprintf("%08x of replicas %v", uint32(id), members)
 }
 
 // sendTo sends a message to the worker actor of the replica that it is for.

@@ -91,7 +91,8 @@ func Start(t testing.TB, n int, fn func(context.Context, *rondo.Group) error, op
 
 type clusterKey struct{}
 
-// From returns the cluster of the replica that was given ctx.
+// From returns the cluster of the replica that was given ctx, or nil if it is
+// not in one.
 func From(ctx context.Context) *Cluster {
 	c, _ := ctx.Value(clusterKey{}).(*Cluster)
 	return c
@@ -109,17 +110,17 @@ func Run(t testing.TB, n int, fn func(context.Context, *rondo.Group) error, opts
 }
 
 // Add starts a joiner, which runs the same function, and returns its number
-// once it has found the job.
-func (c *Cluster) Add() int {
+// once it has found the job. Its opts apply after the cluster's.
+func (c *Cluster) Add(opts ...rondo.Option) int {
 	c.mu.Lock()
-	i := c.launch(nil)
+	i := c.launch(opts...)
 	c.mu.Unlock()
 	c.worker(i)
 	return i
 }
 
 // launch needs mu.
-func (c *Cluster) launch(role rondo.Option) int {
+func (c *Cluster) launch(own ...rondo.Option) int {
 	i, w := len(c.workers), &worker{started: make(chan struct{}), done: make(chan struct{})}
 	c.workers = append(c.workers, w)
 	started := sync.OnceFunc(func() { close(w.started) })
@@ -140,7 +141,7 @@ func (c *Cluster) launch(role rondo.Option) int {
 	go func() {
 		defer close(w.done)
 		defer started()
-		w.err = rondo.Run(ctx, c.fn, append(opts, role)...)
+		w.err = rondo.Run(ctx, c.fn, append(opts, own...)...)
 	}()
 	return i
 }

@@ -139,3 +139,19 @@ func TestTheEndOfATestEndsWorkersInAnyState(t *testing.T) {
 		}
 	})
 }
+
+func TestAJoinerTakesOptionsOfItsOwn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := rondotest.Start(t, 1, func(ctx context.Context, g *rondo.Group) error {
+			_, err := rondo.Sync(ctx, g, nil)
+			if g.Size() != 3 {
+				t.Errorf("the members are %v", g.Members())
+			}
+			return err
+		}, rondo.WithMinReplicas(2))
+		c.Add(rondo.WithReplicas(2))
+		if err := errors.Join(c.Wait()...); err != nil {
+			t.Error(err)
+		}
+	})
+}

@@ -32,7 +32,8 @@ func (c *Cluster) Kill(worker int) {
 	}
 }
 
-// Actor names one of a worker's actors.
+// Actor names one of a worker's actors, for [Cluster.StopActor] and
+// [Cluster.CrashActor].
 type Actor struct {
 	kind            harness.Actor
 	worker, replica int
@@ -52,10 +53,10 @@ func Replica(worker, replica int) Actor { return Actor{harness.Replica, worker, 
 // calls under way are redone.
 func Reducer(worker, replica int) Actor { return Actor{harness.Reducer, worker, replica} }
 
-// StopActor stops an actor.
+// StopActor stops an actor, as a message from outside would, with no panic.
 func (c *Cluster) StopActor(a Actor) { c.strike(a, false) }
 
-// CrashActor makes an actor panic.
+// CrashActor makes an actor panic, so that its supervisor must answer.
 func (c *Cluster) CrashActor(a Actor) { c.strike(a, true) }
 
 func (c *Cluster) strike(a Actor, panics bool) {

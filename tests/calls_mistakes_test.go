@@ -134,6 +134,7 @@ var callsBadArguments = []callsMistake{
 	{"root too high", callsBroadcast(3), callsBroadcast(0), []string{"the root is 3", "0 to 2"}},
 	{"root negative", callsBroadcast(-1), callsBroadcast(-1), []string{"the root is -1"}},
 	{"compress to int", callsSum(100, rondo.Compress(tensor.TypeInt8)), callsSum(100), []string{"cannot compress float32 to int8"}},
+	{"unknown algorithm", callsSum(100, rondo.Using(99)), callsSum(100, rondo.Using(99)), []string{"no algorithm(99)", "Using"}},
 	{"no shards", callsShards(0), callsShards(5), []string{"0 shards"}},
 	{"too many shards", callsShards(1 << 30), callsShards(1 << 30), []string{"from 1 to 16777216"}},
 	{"op with no function", callsReduce(100, rondo.NewOp[float32]("f", 1, nil)), callsSum(100), []string{"no function"}},
@@ -174,6 +175,20 @@ func TestCallsWithABadArgumentFailEverywhere(t *testing.T) {
 		}
 		return callsFailed(callsErr(rondo.Barrier(ctx, nil)), nil, "group is nil")
 	})
+}
+
+func TestCallsOnWhatWasNeverMadeDoNotPanic(t *testing.T) {
+	var noContext context.Context
+	worker, joinErr := rondo.Join(noContext)
+	err := errors.Join(
+		callsFailed(joinErr, nil, "context is nil"), worker.Close(), new(rondo.Worker).Close(), new(rondo.Group).Close(),
+		callsFailed(callsErr(rondo.Barrier(t.Context(), new(rondo.Group))), nil, "group is nil"),
+		callsFailed(callsErr(new(rondo.Handle).Wait()), nil, "has no call"),
+		callsFailed(callsErr((*rondo.Handle)(nil).Wait()), nil, "has no call"),
+	)
+	if err != nil {
+		t.Error(err)
+	}
 }
 
 func TestCallsSurviveAnOpThatPanics(t *testing.T) {

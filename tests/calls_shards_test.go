@@ -180,8 +180,12 @@ func TestCallsMergeMapsStructsAndMessages(t *testing.T) {
 
 func TestCallsRefuseToMergeWhatWouldNotArriveWhole(t *testing.T) {
 	type tally struct{ Count, hidden int }
+	type least struct{ Value *int } // A pointer to 0 would arrive as nil.
 	callsRun(t, 2, func(ctx context.Context, g *rondo.Group) error {
 		_, err := callsMerge(ctx, g, func(i int) map[int][]tally { return map[int][]tally{i: {{1, 2}}} }, func(a, _ map[int][]tally) map[int][]tally { return a })
-		return errors.Join(callsFailed(err, nil, "field hidden of tests.tally", "export it"), callsStillWorks(ctx, g, 2))
+		_, pointerErr := callsMerge(ctx, g, func(i int) *int { return &i }, func(a, _ *int) *int { return a })
+		_, fieldErr := callsMerge(ctx, g, func(i int) least { return least{&i} }, func(a, _ least) least { return a })
+		return errors.Join(callsFailed(err, nil, "field hidden of tests.tally", "export it"), callsFailed(pointerErr, nil, "*int cannot be sent"),
+			callsFailed(fieldErr, nil, "field Value of tests.least"), callsStillWorks(ctx, g, 2))
 	})
 }

@@ -113,6 +113,6 @@ func TestStatusAnswersBeforeTheJobHasFormed(t *testing.T) {
 	status := procs.Build(t, "cmd/rondo").With("status", "--json", "--join")
 	procs.Start(t, status.With(job.Addresses[1]), statusSecret).Fails(job.Addresses[1], "refused")
 	job.StartFounder(0).Await("waiting for founders")
-	watcher := procs.Start(t, status.With(job.Addresses[1]+", "+job.Addresses[0]+",", "--watch"), statusSecret)
+	watcher := procs.Start(t, status.With(job.Addresses[1]+";\r\n '"+job.Addresses[0]+"',", "--watch"), statusSecret)
 	statusUntil(t, watcher, func(r statusReport) bool { return r.State == "starting" })
 }

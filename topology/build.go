@@ -57,7 +57,7 @@ var methods = [][]method{
 
 // Build returns one rank's schedule. All ranks must use the same spec and
 // layout. The algorithm must apply to the collective, and keep rank order if
-// the spec is Ordered; [Choose] returns such a one, and [Auto] is not.
+// the spec is Ordered. [Auto] is refused: call [Choose] first.
 func Build(spec Spec, layout Layout, rank int) (*Schedule, error) {
 	if err := spec.validate(layout); err != nil {
 		return nil, err

@@ -153,8 +153,8 @@ func drawCall(t *rapid.T) (Spec, Layout) {
 	n := rapid.IntRange(1, 40).Draw(t, "ranks")
 	someLabels := rapid.OneOf(rapid.Just([]int(nil)), rapid.SliceOfN(rapid.IntRange(-2, 4), n, n))
 	return Spec{
-		Collective: Collective(rapid.IntRange(0, int(ReduceShards)).Draw(t, "collective")),
-		Algorithm:  Algorithm(rapid.IntRange(0, int(Direct)).Draw(t, "algorithm")),
+		Collective: Collective(rapid.IntRange(0, len(Collectives())-1).Draw(t, "collective")),
+		Algorithm:  Algorithm(rapid.IntRange(0, len(Algorithms())-1).Draw(t, "algorithm")),
 		Ranks:      n,
 		Root:       rapid.IntRange(0, n-1).Draw(t, "root"),
 		Shards:     rapid.IntRange(1, 300).Draw(t, "shards"),

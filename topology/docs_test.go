@@ -96,7 +96,7 @@ func costsTable(t *testing.T) [][]string {
 	rows := [][]string{slices.Concat([]string{"Ranks"}, algorithmNames[Ring:])}
 	for _, n := range []int{2, 3, 4, 7, 8, 16, 64, 100, 256, 1024} {
 		row := []string{fmt.Sprint(n)}
-		for a := Ring; a <= Direct; a++ {
+		for _, a := range Algorithms()[Ring:] {
 			cost := proven(t, Spec{Algorithm: a, Ranks: n}, hostsOf(n, 8))
 			row = append(row, fmt.Sprintf("%d / %.3g / %.0f", cost.Steps, cost.Busiest, cost.Total))
 		}

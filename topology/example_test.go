@@ -26,13 +26,3 @@ func Example() {
 	fmt.Printf("%v: %+v\n", spec.Algorithm, cost)
 	// Output: ring: {Steps:8 Busiest:1.6 Total:8}
 }
-
-func ExampleShardNodes() {
-	for rank := range 3 {
-		fmt.Println(rank, topology.ShardNodes(10, 3, rank))
-	}
-	// Output:
-	// 0 [{0 4}]
-	// 1 [{4 6} {6 7}]
-	// 2 [{7 8} {8 10}]
-}

@@ -9,7 +9,7 @@ import (
 // to every collective; [Choose] always returns one that does.
 type Algorithm uint8
 
-// The algorithms.
+// The algorithms. More may be added.
 const (
 	Auto         Algorithm = iota // leave the choice to [Choose]
 	Ring                          // a ring, or a pipelined chain
@@ -32,6 +32,9 @@ var algorithmNames = []string{
 	Direct:       "direct",
 }
 
+// Algorithms lists every algorithm, beginning with [Auto].
+func Algorithms() []Algorithm { return allOf[Algorithm](algorithmNames) }
+
 // String returns the name that [ParseAlgorithm] reads.
 func (a Algorithm) String() string { return nameOf(a, "algorithm", algorithmNames) }
 
@@ -45,7 +48,8 @@ func ParseAlgorithm(name string) (Algorithm, error) {
 type Collective uint8
 
 // The collectives. Unless its comment says otherwise, every rank has Input 0
-// and Output 0. Buffers with one Index per rank may differ in length.
+// and Output 0. Buffers with one Index per rank may differ in length. More
+// collectives may be added.
 const (
 	AllReduce     Collective = iota // every rank gets the combination of all inputs
 	Broadcast                       // the root has only the input; the others have only the output
@@ -58,7 +62,7 @@ const (
 	AllToAll                        // Input r goes to rank r; Output r comes from rank r
 	Scan                            // rank r gets the combination of ranks 0 to r, in order
 	ExclusiveScan                   // the same for ranks 0 to r-1; rank 0 writes nothing
-	ReduceShards                    // Input i is the i-th of the rank's [ShardNodes]; all get the tree's root
+	ReduceShards                    // the inputs are the rank's nodes of a fixed tree over the shards; all get its root
 )
 
 var collectiveNames = []string{
@@ -76,6 +80,9 @@ var collectiveNames = []string{
 	ReduceShards:  "reduce-shards",
 }
 
+// Collectives lists every collective.
+func Collectives() []Collective { return allOf[Collective](collectiveNames) }
+
 // String returns the name that [ParseCollective] reads.
 func (c Collective) String() string { return nameOf(c, "collective", collectiveNames) }
 
@@ -83,6 +90,14 @@ func (c Collective) String() string { return nameOf(c, "collective", collectiveN
 // spaces, hyphens and underscores.
 func ParseCollective(name string) (Collective, error) {
 	return parseName[Collective](name, "collective", collectiveNames)
+}
+
+func allOf[T ~uint8](names []string) []T {
+	values := make([]T, len(names))
+	for i := range values {
+		values[i] = T(i)
+	}
+	return values
 }
 
 func nameOf[T ~uint8](v T, kind string, names []string) string {

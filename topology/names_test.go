@@ -3,12 +3,15 @@ package topology
 import "testing"
 
 func TestNamesRoundTrip(t *testing.T) {
-	for a := range Direct + 1 {
+	if len(Algorithms()) <= int(Direct) || len(Collectives()) != len(methods) {
+		t.Errorf("some are missing from %v or %v", Algorithms(), Collectives())
+	}
+	for _, a := range Algorithms() {
 		if got, err := ParseAlgorithm(a.String()); got != a || err != nil {
 			t.Errorf("%v parses as %v, %v", a, got, err)
 		}
 	}
-	for c := range ReduceShards + 1 {
+	for _, c := range Collectives() {
 		if got, err := ParseCollective(c.String()); got != c || err != nil {
 			t.Errorf("%v parses as %v, %v", c, got, err)
 		}

@@ -1,9 +1,16 @@
 // Package topology describes collective algorithms as data.
 //
+// A program needs only an [Algorithm], for rondo.Using or rondo.WithAlgorithm.
+// The rest is for tools that count or draw what a call sends.
+//
 // A [Schedule] lists what one rank sends, receives and combines. [Build] makes
 // one for any number of ranks, [Check] proves a set of them right by counting
 // contributions, and [Choose] picks the algorithm for a call. Nothing here
 // touches a network or a clock.
+//
+// A later release may build other steps, choose another algorithm, and add
+// constants and fields. So name the fields in a struct literal, and give a
+// switch a default.
 package topology
 
 // Schedule is one rank's part in a collective.

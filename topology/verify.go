@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/rondo-go/rondo/internal/shardtree"
 )
 
 // verify checks the state in which a simulation ended.
@@ -93,13 +95,13 @@ func (s *simulation) sameAsRankZero(c cell, v value) error {
 }
 
 func (s *simulation) isShardTree() func(cell, value) error {
-	inputs := map[ShardRange]value{}
+	inputs := map[shardtree.Range]value{}
 	for rank := range s.ranks {
-		for i, at := range ShardNodes(s.spec.Shards, s.spec.Ranks, rank) {
+		for i, at := range shardtree.Nodes(s.spec.Shards, s.spec.Ranks, rank) {
 			inputs[at] = origin{rank, i}.value()
 		}
 	}
-	want := s.shardTree(ShardRange{0, s.spec.Shards}, inputs)
+	want := s.shardTree(shardtree.Range{Hi: s.spec.Shards}, inputs)
 	return func(_ cell, v value) error {
 		if v != want {
 			return errors.New("is not the fixed tree over the shards")
@@ -108,7 +110,7 @@ func (s *simulation) isShardTree() func(cell, value) error {
 	}
 }
 
-func (s *simulation) shardTree(at ShardRange, inputs map[ShardRange]value) value {
+func (s *simulation) shardTree(at shardtree.Range, inputs map[shardtree.Range]value) value {
 	if v, ok := inputs[at]; ok {
 		return v
 	}

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,9 +16,9 @@ import (
 	"github.com/rondo-go/rondo/tensor"
 )
 
-// maxBenchSize is the largest buffer. A worker has two, and in place a copy.
-const maxBenchSize = 8 << 30
+var opNames = names([]rondo.Op{rondo.Sum, rondo.Prod, rondo.Min, rondo.Max, rondo.Mean, rondo.And, rondo.Or, rondo.Xor})
 
+// benchFlags holds the flags of "rondo bench" as they were typed.
 type benchFlags struct {
 	smallest, largest, op, dtype      string
 	factor, iterations, warmup, check int
@@ -35,7 +33,8 @@ func newBenchCommand() *cobra.Command {
 		Long: `Bench is one worker of a benchmark: start it with "rondo run" or any other
 launcher. Rank 0 prints the mean time of a call on the slowest rank.
 
-COLLECTIVE is all-reduce (the default), ` + strings.Join(bench.Collectives()[1:], ", ") + ".",
+COLLECTIVE is one of these, by default the first:
+  ` + strings.Join(bench.Collectives(), "\n  "),
 		Example: `  rondo run -n 4 --no-prefix rondo bench -b 4 -e 64M -f 4
   rondo run -n 2 --transport tcp --no-prefix rondo bench all-gather -b 4M -e 4M --json`,
 		Args: cobra.MaximumNArgs(1), ValidArgs: bench.Collectives(),
@@ -47,10 +46,13 @@ COLLECTIVE is all-reduce (the default), ` + strings.Join(bench.Collectives()[1:]
 	set.IntVarP(&flags.factor, "stepfactor", "f", 2, "multiply the size by `N` at each step")
 	set.IntVarP(&flags.iterations, "iters", "n", 20, "time `N` calls")
 	set.IntVarP(&flags.warmup, "warmup_iters", "w", 5, "make `N` calls first")
-	set.StringVarP(&flags.op, "op", "o", "sum", "reduce with `OP`: sum, prod, min, max, mean, and, or, xor")
+	set.StringVarP(&flags.op, "op", "o", "sum", "reduce with `OP`: "+strings.Join(opNames, ", "))
 	set.StringVarP(&flags.dtype, "datatype", "d", "float32", "use elements of `TYPE`, as in int64, half or bfloat16")
 	set.IntVarP(&flags.check, "check", "c", 1, "check the results, unless `N` is 0")
 	set.BoolVar(&flags.json, "json", false, "print a line of JSON for each size")
+	complete(cmd, map[string][]string{
+		"minbytes": nil, "maxbytes": nil, "stepfactor": nil, "iters": nil, "warmup_iters": nil, "op": opNames, "datatype": nil, "check": nil,
+	})
 	return cmd
 }
 
@@ -119,17 +121,4 @@ func (f *benchFlags) sizes() (sizes []int, err error) {
 			return sizes, nil
 		}
 	}
-}
-
-var sizePattern = regexp.MustCompile(`^\s*([0-9.]+)\s*(?:([KMG])I?)?B?\s*$`)
-
-// parseSize counts in powers of 1,024, as nccl-tests does.
-func parseSize(flag, text string) (int, error) {
-	if parts := sizePattern.FindStringSubmatch(strings.ToUpper(text)); parts != nil {
-		unit := map[string]float64{"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30}[parts[2]]
-		if n, err := strconv.ParseFloat(parts[1], 64); err == nil && n*unit <= maxBenchSize {
-			return int(n * unit), nil
-		}
-	}
-	return 0, fmt.Errorf("%s %q: give a size up to 8G, as in 512, 4K or 16MiB", flag, text)
 }

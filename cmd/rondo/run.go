@@ -58,14 +58,11 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	set.StringSliceVar(&f.kills, "kill", nil, "kill a worker, as `RANK@DELAY` from when the job has formed; repeatable")
 	set.IntVar(&f.restarts, "restart", 0, "replace up to `N` dead workers with joiners")
 	set.StringVar(&f.transport, "transport", "", "set RONDO_TRANSPORT to `NAME`: "+strings.Join(transportNames, ", "))
-	set.StringVar(&f.algorithm, "algorithm", "", "set RONDO_ALGORITHM to `NAME`: "+strings.Join(algorithmChoices(), ", "))
+	set.StringVar(&f.algorithm, "algorithm", "", "set RONDO_ALGORITHM to `NAME`: "+strings.Join(algorithmNames, ", "))
 	set.BoolVar(&f.noPrefix, "no-prefix", false, "do not prefix lines with the rank")
-	for flag, choices := range map[string][]string{
-		"workers": nil, "kill": nil, "restart": nil, "transport": transportNames, "algorithm": algorithmChoices(),
-	} {
-		// This fails only for a flag that is not defined above.
-		_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
-	}
+	complete(cmd, map[string][]string{
+		"workers": nil, "kill": nil, "restart": nil, "transport": transportNames, "algorithm": algorithmNames,
+	})
 }
 
 func (f *runFlags) run(cmd *cobra.Command, args []string) error {
@@ -105,9 +102,12 @@ func (f *runFlags) check(args []string) error {
 func (f *runFlags) parseKills() ([]launch.Kill, error) {
 	var kills []launch.Kill
 	for _, text := range f.kills {
+		if strings.TrimSpace(text) == "" {
+			continue // after a trailing comma
+		}
 		rankText, delayText, _ := strings.Cut(text, "@")
 		rank, rankErr := strconv.Atoi(strings.TrimSpace(rankText))
-		delay, delayErr := time.ParseDuration(strings.TrimSpace(delayText))
+		delay, delayErr := time.ParseDuration(strings.ToLower(strings.Join(strings.Fields(delayText), "")))
 		if rankErr != nil || delayErr != nil || rank < 0 || delay < 0 {
 			return nil, fmt.Errorf("--kill %q: write RANK@DELAY, as in 0@1s or 2@500ms", text)
 		}
@@ -138,15 +138,4 @@ func (f *runFlags) variables(cmd *cobra.Command) ([]string, error) {
 		env = append(env, "RONDO_ALGORITHM="+algorithm.String())
 	}
 	return env, nil
-}
-
-// algorithmChoices lists the algorithms up to the first number that has no name.
-func algorithmChoices() []string {
-	var names []string
-	for a := topology.Auto; ; a++ {
-		if _, err := topology.ParseAlgorithm(a.String()); err != nil {
-			return names
-		}
-		names = append(names, a.String())
-	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -36,6 +37,29 @@ func TestRunDescribesTheJob(t *testing.T) {
 	if secret := value(0, "SECRET"); len(secret) < 26 || strings.Contains(s.stderr.String(), secret) {
 		t.Errorf("the secret %q is weak, or was printed:\n%s", secret, s.stderr)
 	}
+}
+
+func TestRunPrintsAStatusCommandThatAShellReads(t *testing.T) {
+	dir, err := os.MkdirTemp("", "it's $x") // Short enough for a socket's path.
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	t.Setenv("TMPDIR", dir)
+	s := startStandIns(t, "-n 2", "show:RONDO_SECRET show:RONDO_JOIN place wait")
+	line := s.await(s.stderr, "to look inside: (.*)\n")
+	got, err := exec.Command("sh", "-c", `rondo() { printf %s "$RONDO_SECRET $*"; }; `+line).CombinedOutput()
+	want := s.await(s.stdout, "SECRET=(.*)\n") + " status --join " + s.await(s.stdout, "JOIN=(.*)\n")
+	if string(got) != want {
+		t.Errorf("%s\ngave %q, %v; want %q", line, got, err, want)
+	}
+	s.signal(syscall.SIGUSR1)
+	s.ends(0)
+}
+
+func TestRunReadsKillsAsTyped(t *testing.T) {
+	t.Parallel()
+	startRondo(t, "run", "-n", "2", "--kill", "0@1H, 1 @ 2 h,", "true").ends(0, "--kill 0@1h0m0s", "--kill 1@2h0m0s")
 }
 
 func TestRunExitStatus(t *testing.T) {

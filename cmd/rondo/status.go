@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/rondo-go/rondo/internal/mesh"
 )
 
+// statusFlags holds the flags of "rondo status".
 type statusFlags struct {
 	join                   []string
 	watch, json, plaintext bool
@@ -37,17 +39,19 @@ not join or disturb the job, and works while the job has no quorum.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return flags.run(cmd.Context(), cmd.OutOrStdout()) },
 	}
 	set := cmd.Flags()
-	set.StringSliceVar(&flags.join, "join", nil, "ask the worker at `HOST:PORT`; of several, the first that answers")
+	set.StringArrayVar(&flags.join, "join", nil, "ask the worker at `HOST:PORT`; of several, the first that answers")
 	set.BoolVar(&flags.watch, "watch", false, "ask again and again, turning to other members if the worker goes")
 	set.BoolVar(&flags.json, "json", false, "print each answer as one line of JSON")
-	set.BoolVar(&flags.plaintext, "plaintext", false, "the job has encryption turned off")
+	set.BoolVar(&flags.plaintext, "plaintext", false, "ask a job that has encryption turned off")
 	set.DurationVar(&flags.interval, "interval", time.Second, "the pause between answers of --watch")
 	set.DurationVar(&flags.timeout, "timeout", 10*time.Second, "how long to wait for a worker")
+	complete(cmd, map[string][]string{"join": nil, "interval": nil, "timeout": nil})
 	return cmd
 }
 
 func (f *statusFlags) run(ctx context.Context, out io.Writer) error {
-	given := strings.Fields(strings.Join(f.join, " "))
+	// Whatever RONDO_JOIN may hold can be pasted here.
+	given := strings.FieldsFunc(strings.Join(f.join, " "), func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;"'`, r) })
 	switch {
 	case len(given) == 0:
 		return errors.New("give --join the host:port of any worker of the job")

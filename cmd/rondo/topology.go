@@ -14,6 +14,11 @@ import (
 // maxShownRanks bounds time and memory, which grow with the square of the ranks.
 const maxShownRanks = 1024
 
+var (
+	algorithmNames  = names(topology.Algorithms())
+	collectiveNames = names(topology.Collectives())
+)
+
 // topologyFlags holds the flags of "rondo topology" as they were typed.
 type topologyFlags struct {
 	ranks, perHost, root, shards        int
@@ -56,20 +61,17 @@ N is at most %d. A Mermaid drawing has at most %d arrows, and a Graphviz one %d.
 func (f *topologyFlags) register(cmd *cobra.Command) {
 	set := cmd.Flags()
 	set.IntVarP(&f.ranks, "ranks", "n", 0, fmt.Sprintf("a group of `N` ranks, from 1 to %d", maxShownRanks))
-	set.StringVar(&f.algorithm, "algorithm", "auto", "the algorithm's `NAME`: "+strings.Join(algorithmChoices(), ", "))
-	set.StringVar(&f.collective, "collective", "all-reduce", "the collective's `NAME`: "+strings.Join(collectiveChoices(), ", "))
+	set.StringVar(&f.algorithm, "algorithm", "auto", "the algorithm's `NAME`: "+strings.Join(algorithmNames, ", "))
+	set.StringVar(&f.collective, "collective", "all-reduce", "the collective's `NAME`: "+strings.Join(collectiveNames, ", "))
 	set.StringVar(&f.size, "size", "1MiB", "the `BYTES` in the buffer, or in each where there is one for each rank")
 	set.IntVar(&f.perHost, "per-host", 0, "put `N` ranks on each host (default all on one)")
 	set.IntVar(&f.root, "root", 0, "the `RANK` at the root of a broadcast, reduce, gather or scatter")
 	set.IntVar(&f.shards, "shards", 0, "give reduce-shards `N` shards (default one for each rank)")
 	set.StringVar(&f.format, "format", "text", "the output's `NAME`: "+strings.Join(scheduleFormats, ", "))
-	for flag, choices := range map[string][]string{
+	complete(cmd, map[string][]string{
 		"ranks": nil, "size": nil, "per-host": nil, "root": nil, "shards": nil,
-		"algorithm": algorithmChoices(), "collective": collectiveChoices(), "format": scheduleFormats,
-	} {
-		// This fails only for a flag that is not defined above.
-		_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
-	}
+		"algorithm": algorithmNames, "collective": collectiveNames, "format": scheduleFormats,
+	})
 }
 
 func (f *topologyFlags) run(cmd *cobra.Command, _ []string) error {
@@ -159,23 +161,11 @@ func (c *shownCall) choose() error {
 }
 
 func (c *shownCall) applicable() []string {
-	names, spec := []string{topology.Auto.String()}, c.Spec
-	for a, name := range algorithmChoices() {
-		spec.Algorithm = topology.Algorithm(a)
+	fit, spec := []topology.Algorithm{topology.Auto}, c.Spec
+	for _, spec.Algorithm = range topology.Algorithms() {
 		if _, err := topology.Build(spec, topology.Layout{}, 0); err == nil {
-			names = append(names, name)
+			fit = append(fit, spec.Algorithm)
 		}
 	}
-	return names
-}
-
-// collectiveChoices lists the collectives up to the first number that has no name.
-func collectiveChoices() []string {
-	var names []string
-	for c := topology.AllReduce; ; c++ {
-		if _, err := topology.ParseCollective(c.String()); err != nil {
-			return names
-		}
-		names = append(names, c.String())
-	}
+	return names(fit)
 }

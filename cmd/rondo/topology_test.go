@@ -115,9 +115,9 @@ func TestTopologyMentions(t *testing.T) {
 // The checker counts steps and bytes in a way of its own.
 func TestTopologyAgreesWithTheChecker(t *testing.T) {
 	t.Parallel()
-	for collective := range collectiveChoices() {
+	for _, collective := range topology.Collectives() {
 		for _, n := range []int{1, 2, 3, 7, 8, 13} {
-			c := shownCall{perHost: 3, Spec: topology.Spec{Collective: topology.Collective(collective), Ranks: n, Root: n / 2, Shards: 10}}
+			c := shownCall{perHost: 3, Spec: topology.Spec{Collective: collective, Ranks: n, Root: n / 2, Shards: 10}}
 			for _, algorithm := range c.applicable()[1:] {
 				c.Algorithm, _ = topology.ParseAlgorithm(algorithm)
 				if got, want := tracedCost(t, c), checkedCost(t, c); got != want {

@@ -80,8 +80,14 @@ func (j *job) checkFormed() {
 	}
 	j.formed = true
 	j.kills.start()
-	j.out.notef("the job has formed; to look inside: RONDO_JOB=%s RONDO_SECRET=$(cat '%s') rondo status --join %s",
-		j.name, j.secretPath(), j.living[0].port.Addr)
+	j.out.notef("the job has formed; to look inside: %s", j.statusCommand())
+}
+
+// statusCommand is a line for a shell. It names several workers, so that it
+// still works after a death.
+func (j *job) statusCommand() string {
+	quoted := "'" + strings.ReplaceAll(j.secretPath(), "'", `'\''`) + "'"
+	return fmt.Sprintf("RONDO_SECRET=$(cat %s) rondo status --join %s", quoted, addresses(j.living[:min(len(j.living), 3)]))
 }
 
 func (j *job) onExit(w *worker) {

@@ -3,11 +3,10 @@ package status
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/rondo-go/rondo/internal/agree"
+	"github.com/rondo-go/rondo/actors"
 	pb "github.com/rondo-go/rondo/messages"
 )
 
@@ -135,7 +134,7 @@ func stuckCalls(status *pb.JobStatus) []Stuck {
 	stuck := []Stuck{}
 	for key, waiters := range calls {
 		members := waiters[0].GetMembers()
-		s := Stuck{Group: groupName(key.group, members), Call: key.call, What: key.what}
+		s := Stuck{Group: actors.GroupName(key.group, members), Call: key.call, What: key.what}
 		for _, g := range waiters {
 			s.Waiting, s.Seconds = append(s.Waiting, g.GetReplica()), max(s.Seconds, time.Duration(g.GetWaited()).Seconds())
 		}
@@ -149,11 +148,4 @@ func stuckCalls(status *pb.JobStatus) []Stuck {
 		return cmp.Or(slices.Compare(a.Waiting, b.Waiting), cmp.Compare(a.Group, b.Group))
 	})
 	return stuck
-}
-
-func groupName(id uint64, members []uint32) string {
-	if id == agree.World {
-		return "world"
-	}
-	return fmt.Sprintf("%08x of replicas %v", uint32(id), members)
 }

@@ -1,4 +1,4 @@
-package topology
+package shardtree
 
 import (
 	"testing"
@@ -7,15 +7,15 @@ import (
 )
 
 func TestSplit(t *testing.T) {
-	for r, mid := range map[ShardRange]int{{0, 2}: 1, {0, 3}: 2, {0, 8}: 4, {0, 9}: 8, {8, 14}: 12, {5, 6}: 6, {5, 5}: 5, {5, 2}: 2} {
-		if left, right := r.Split(); left != (ShardRange{r.Lo, mid}) || right != (ShardRange{mid, r.Hi}) {
+	for r, mid := range map[Range]int{{0, 2}: 1, {0, 3}: 2, {0, 8}: 4, {0, 9}: 8, {8, 14}: 12, {5, 6}: 6, {5, 5}: 5, {5, 2}: 2} {
+		if left, right := r.Split(); left != (Range{r.Lo, mid}) || right != (Range{mid, r.Hi}) {
 			t.Errorf("%v splits into %v and %v, want a cut at %d", r, left, right, mid)
 		}
 	}
 }
 
 // recordParents maps every node below one to its parent.
-func recordParents(parents map[ShardRange]ShardRange, at ShardRange) {
+func recordParents(parents map[Range]Range, at Range) {
 	if at.Hi-at.Lo > 1 {
 		left, right := at.Split()
 		parents[left], parents[right] = at, at
@@ -24,16 +24,16 @@ func recordParents(parents map[ShardRange]ShardRange, at ShardRange) {
 	}
 }
 
-func TestShardNodesAreMaximalAndCoverEverything(t *testing.T) {
+func TestNodesAreMaximalAndCoverEverything(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		shards, ranks := rapid.IntRange(1, 200).Draw(t, "shards"), rapid.IntRange(1, 40).Draw(t, "ranks")
-		root := ShardRange{0, shards}
-		parents := map[ShardRange]ShardRange{root: {-1, shards}}
+		root := Range{0, shards}
+		parents := map[Range]Range{root: {-1, shards}}
 		recordParents(parents, root)
 		next := 0
 		for rank := range ranks {
-			nodes := ShardNodes(shards, ranks, rank)
-			run := ShardRange{next, next}
+			nodes := Nodes(shards, ranks, rank)
+			run := Range{next, next}
 			if len(nodes) > 0 {
 				run.Hi = nodes[len(nodes)-1].Hi
 			}
@@ -53,10 +53,10 @@ func TestShardNodesAreMaximalAndCoverEverything(t *testing.T) {
 	})
 }
 
-func TestShardNodesOfNobody(t *testing.T) {
+func TestNodesOfNobody(t *testing.T) {
 	for _, c := range [][3]int{{0, 2, 0}, {-1, 2, 0}, {4, 0, 0}, {4, 2, 2}, {4, 2, -1}, {1, 2, 1}} {
-		if got := ShardNodes(c[0], c[1], c[2]); got != nil {
-			t.Errorf("ShardNodes%v = %v, want nil", c, got)
+		if got := Nodes(c[0], c[1], c[2]); got != nil {
+			t.Errorf("Nodes%v = %v, want nil", c, got)
 		}
 	}
 }

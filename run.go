@@ -1,0 +1,48 @@
+package rondo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// Run joins the job that the environment describes, or runs alone if there is
+// none, calls fn once for each replica of this worker, and leaves.
+//
+// A replica whose fn returns nil leaves cleanly, and the others go on without
+// it. One whose fn returns an error or panics is lost, and Run returns that
+// error. The context given to fn also ends if the replica is evicted.
+func Run(ctx context.Context, fn func(context.Context, *Group) error, opts ...Option) error {
+	if fn == nil {
+		return errors.New("rondo: Run needs a function to run")
+	}
+	w, err := Join(ctx, opts...)
+	if err != nil {
+		return err
+	}
+	return w.finish(func(g *Group, err *error) { runReplica(ctx, g, fn, err) })
+}
+
+// runReplica reports through err, so that it can do so after runtime.Goexit.
+func runReplica(ctx context.Context, g *Group, fn func(context.Context, *Group) error, err *error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	life := g.replica().Context()
+	defer context.AfterFunc(life, func() {
+		if cause := context.Cause(life); !errors.Is(cause, ErrClosed) {
+			cancel(cause)
+		}
+	})()
+	*err = errors.New("rondo: the replica's function ended its goroutine")
+	defer func() {
+		if *err == nil {
+			*err = g.replica().Leave()
+			return
+		}
+		if cause := context.Cause(life); cause != nil && errors.Is(*err, context.Canceled) {
+			*err = cause // It says why the context ended.
+		}
+		g.replica().Lose(fmt.Errorf("%w: this replica's function failed", ErrEvicted))
+	}()
+	*err = guarded(func() error { return fn(ctx, g) })
+}
