@@ -13,10 +13,7 @@ import (
 	"github.com/rondo-go/rondo/topology"
 )
 
-var callsAlgorithms = []topology.Algorithm{
-	topology.Auto, topology.Ring, topology.Tree, topology.Doubling, topology.Halving,
-	topology.DoubleTree, topology.Hierarchical, topology.Direct,
-}
+var callsAlgorithms = topology.Algorithms()
 
 // callsCases draws a call of a collective whose data fills up to about 40 chunks.
 func callsCases(collective string, chunk int) *rapid.Generator[callsCase] {

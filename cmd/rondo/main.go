@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 )
 
 func main() {
 	if err := newRootCommand().Execute(); err != nil {
-		fmt.Fprintln(os.Stderr, "rondo:", err)
+		// The library's errors bring the prefix with them.
+		fmt.Fprintln(os.Stderr, "rondo:", strings.TrimPrefix(err.Error(), "rondo: "))
 		os.Exit(exitStatus(err))
 	}
 }

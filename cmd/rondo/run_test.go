@@ -258,6 +258,15 @@ func TestRunRefusesBadArguments(t *testing.T) {
 	}
 }
 
+func TestCommandSaysALibraryErrorOnce(t *testing.T) {
+	t.Parallel()
+	s := startRondo(t, "bench", "send-recv", "-e", "8")
+	s.ends(1, "cannot exchange")
+	if strings.Count(s.stderr.String(), "rondo:") != 1 {
+		t.Errorf("stderr is:\n%s", s.stderr)
+	}
+}
+
 func TestCommandDescribesItself(t *testing.T) {
 	t.Parallel()
 	for args, want := range map[string]string{
@@ -265,6 +274,7 @@ func TestCommandDescribesItself(t *testing.T) {
 		"run --help":                  "Examples:",
 		"completion bash":             "__start_rondo",
 		"__complete run --algorithm=": "ring",
+		"__complete bench --op=":      "xor",
 	} {
 		s := startRondo(t, strings.Fields(args)...)
 		s.ends(0)

@@ -1,8 +1,8 @@
 package bench
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/rondo-go/rondo"
@@ -80,7 +80,7 @@ func (t *trial[T]) call(ctx context.Context) func() (rondo.Result, error) {
 			sending := rondo.StartSend(ctx, g, src, (rank+1)%n, 0)
 			res, err := rondo.Recv(ctx, g, dst, (rank+n-1)%n, 0)
 			_, sendErr := sending.Wait()
-			return res, errors.Join(err, sendErr)
+			return res, cmp.Or(err, sendErr)
 		},
 	}[t.name]
 }
