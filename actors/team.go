@@ -18,8 +18,7 @@ type Team struct {
 	*agree.Team
 	peers  []reducers.Peer
 	layout topology.Layout
-	shared bool // workers of one host share memory
-	nearby bool // and all are on one
+	nearby bool // all share memory
 
 	// The last two choices: a large call uses two schedules by turns.
 	recent    [2]choice
@@ -40,7 +39,7 @@ type choice struct {
 // newTeam returns nil if a member is not in the view. The ledger has then
 // asked for a view change.
 func (w *Worker) newTeam(members *agree.Team) *Team {
-	t := &Team{Team: members, shared: w.Transport == link.Auto || w.Transport == link.SHM}
+	t := &Team{Team: members, layout: topology.Layout{Sockets: w.Transport != link.Auto && w.Transport != link.SHM}}
 	for _, id := range members.Members {
 		place := w.roster.place(id)
 		if place.worker == 0 {
@@ -50,14 +49,14 @@ func (w *Worker) newTeam(members *agree.Team) *Team {
 		t.layout.Worker = append(t.layout.Worker, place.workerLabel)
 		t.layout.Host = append(t.layout.Host, place.hostLabel)
 	}
-	t.nearby = t.shared && slices.Min(t.layout.Host) == slices.Max(t.layout.Host)
+	t.nearby = !t.layout.Sockets && slices.Min(t.layout.Host) == slices.Max(t.layout.Host)
 	return t
 }
 
 // Subset returns the team of the members that keep picks, whose Rank is -1 if
 // this replica is not one.
 func (t *Team) Subset(keep func(replica uint32) bool) *Team {
-	sub := &Team{Team: &agree.Team{Group: t.Group, Epoch: t.Epoch}, shared: t.shared, nearby: t.nearby}
+	sub := &Team{Team: &agree.Team{Group: t.Group, Epoch: t.Epoch}, layout: topology.Layout{Sockets: t.layout.Sockets}, nearby: t.nearby}
 	for rank, id := range t.Members {
 		if keep(id) {
 			sub.Members, sub.peers = append(sub.Members, id), append(sub.peers, t.peers[rank])
@@ -99,7 +98,7 @@ func (t *Team) schedule(q question) (_ *topology.Schedule, err error) {
 		t.choices, t.schedules = map[question]*topology.Schedule{}, map[topology.Spec]*topology.Schedule{}
 	}
 	spec := q.spec
-	spec.Algorithm = topology.Choose(spec, t.layout, int64(q.bytes), t.shared)
+	spec.Algorithm = topology.Choose(spec, t.layout, int64(q.bytes))
 	s := t.schedules[spec]
 	if s == nil {
 		if s, err = topology.Build(spec, t.layout, t.Rank); err != nil {

@@ -83,3 +83,19 @@ func TestProcessThatWakesAfterTheJobDoesNotCarryOn(t *testing.T) {
 	members[0].Continue()
 	members[0].IsOut(t, members[1:])
 }
+
+// Far more workers than cores answer late, and must not take that for silence.
+func TestProcessesThatCrowdAHostGetPastAFreezeAndAKill(t *testing.T) {
+	processNeedsLong(t)
+	members := tally.Admitted(procs.StartJob(t, 64, processGentle).Workers...)
+	tally.GoOn(t, members)
+	for _, fault := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
+		victim, began := members[0], time.Now()
+		members = members[1:]
+		victim.Signal(fault)
+		tally.GoOn(t, members, victim)
+		t.Logf("%v: %v", fault, time.Since(began).Round(time.Millisecond))
+		victim.Kill()
+	}
+	tally.Finish(t, members)
+}

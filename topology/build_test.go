@@ -165,7 +165,8 @@ func drawCall(t *rapid.T) (Spec, Layout) {
 func TestWhateverIsChosenIsRight(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		spec, layout := drawCall(t)
-		spec.Algorithm = Choose(spec, layout, rapid.Int64().Draw(t, "bytes"), rapid.Bool().Draw(t, "shared"))
+		layout.Sockets = rapid.Bool().Draw(t, "sockets")
+		spec.Algorithm = Choose(spec, layout, rapid.Int64().Draw(t, "bytes"))
 		proven(t, spec, layout)
 	})
 }

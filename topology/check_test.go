@@ -129,7 +129,7 @@ func TestCheckRefusesBadArguments(t *testing.T) {
 func TestEveryStepIsNeeded(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		spec, layout := drawCall(t)
-		spec.Algorithm = Choose(spec, layout, 1<<20, true)
+		spec.Algorithm = Choose(spec, layout, 1<<20)
 		schedules := buildAll(t, spec, layout)
 		s := rapid.SampledFrom(schedules).Draw(t, "victim")
 		if len(s.Rounds) == 0 {

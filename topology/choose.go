@@ -5,16 +5,15 @@ import "math"
 // Choose returns the algorithm for a call on buffers of the given size in bytes
 // (one rank's share, where there is a buffer for each rank). It keeps
 // spec.Algorithm if [Build] accepts it, and otherwise picks the cheapest by a
-// cost model. shared says that workers of one host talk through shared memory
-// rather than sockets.
+// cost model.
 //
 // The answer depends on the arguments alone, on any processor, so ranks that
 // pass the same ones agree. For an invalid spec or layout, Build gives the error.
-func Choose(spec Spec, layout Layout, bytes int64, shared bool) Algorithm {
+func Choose(spec Spec, layout Layout, bytes int64) Algorithm {
 	if _, ok := spec.method(); ok || spec.validate(layout) != nil {
 		return spec.Algorithm
 	}
-	m := newModel(layout.places(spec.Ranks), bytes, shared)
+	m := newModel(layout.places(spec.Ranks), bytes, layout.Sockets)
 	best, least := Auto, nanoseconds(math.MaxInt64)
 	for _, candidate := range spec.candidates() {
 		if time := candidate.estimate(m); time < least {

@@ -34,14 +34,18 @@ func TestChoose(t *testing.T) {
 		{"unknown collective", Spec{Collective: 99, Ranks: 2}, Layout{}, 4, Auto},
 		{"short layout", Spec{Ranks: 4}, oneHost(2), 4, Auto},
 	} {
-		if got := Choose(c.spec, c.layout, c.bytes, true); got != c.want {
+		if got := Choose(c.spec, c.layout, c.bytes); got != c.want {
 			t.Errorf("%s: got %v, want %v", c.name, got, c.want)
 		}
 	}
 }
 
 func TestSocketsKeepDoublingLonger(t *testing.T) {
-	choose := func(shared bool) Algorithm { return Choose(Spec{Ranks: 4}, oneHost(4), 48<<10, shared) }
+	choose := func(shared bool) Algorithm {
+		layout := oneHost(4)
+		layout.Sockets = !shared
+		return Choose(Spec{Ranks: 4}, layout, 48<<10)
+	}
 	if memory, sockets := choose(true), choose(false); memory != Halving || sockets != Doubling {
 		t.Errorf("got %v over memory and %v over sockets, want halving and doubling", memory, sockets)
 	}

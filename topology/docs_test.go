@@ -74,10 +74,11 @@ func appliesTable() [][]string {
 func choicesTable() [][]string {
 	rows := [][]string{{"Ranks", "Layout", "4 B", "4 KiB", "256 KiB", "4 MiB", "64 MiB"}}
 	add := func(name string, layout Layout, shared bool) {
+		layout.Sockets = !shared
 		n := len(layout.Host)
 		row := []string{fmt.Sprint(n), name}
 		for _, bytes := range []int64{4, 4 << 10, 256 << 10, 4 << 20, 64 << 20} {
-			row = append(row, Choose(Spec{Ranks: n}, layout, bytes, shared).String())
+			row = append(row, Choose(Spec{Ranks: n}, layout, bytes).String())
 		}
 		rows = append(rows, row)
 	}

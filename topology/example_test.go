@@ -10,7 +10,7 @@ import (
 func Example() {
 	spec := topology.Spec{Collective: topology.AllReduce, Ranks: 5}
 	layout := topology.Layout{Host: []int{0, 0, 0, 0, 0}}
-	spec.Algorithm = topology.Choose(spec, layout, 64<<20, true)
+	spec.Algorithm = topology.Choose(spec, layout, 64<<20)
 
 	schedules := make([]*topology.Schedule, spec.Ranks)
 	for rank := range schedules {

@@ -14,6 +14,9 @@ type Layout struct {
 	Worker []int
 	// Host labels each rank's machine; nil gives every worker its own.
 	Host []int
+	// Sockets says that the workers of a host do not share memory. It bears only
+	// on [Choose].
+	Sockets bool
 }
 
 func (l Layout) validate(ranks int) error {

@@ -48,10 +48,10 @@ type model struct {
 	ranksPerWorker, workersPerHost, ranksPerHost int // the most of each
 }
 
-func newModel(places []place, bytes int64, shared bool) *model {
-	m := &model{places: places, ranks: len(places), bytes: min(max(bytes, 0), largestBytes), local: socketLink}
-	if shared {
-		m.local = memoryLink
+func newModel(places []place, bytes int64, sockets bool) *model {
+	m := &model{places: places, ranks: len(places), bytes: min(max(bytes, 0), largestBytes), local: memoryLink}
+	if sockets {
+		m.local = socketLink
 	}
 	led := make([]struct{ workerRanks, hostRanks, hostWorkers int }, m.ranks)
 	for r, p := range places {

@@ -150,7 +150,7 @@ func (c *shownCall) layout() topology.Layout {
 // choose settles on an algorithm. Unlike a job, it refuses one that does not
 // apply, since the user has asked to see that very one.
 func (c *shownCall) choose() error {
-	choice := topology.Choose(c.Spec, c.layout(), int64(c.size), true)
+	choice := topology.Choose(c.Spec, c.layout(), int64(c.size))
 	c.chosen = c.Algorithm == topology.Auto
 	if !c.chosen && choice != c.Algorithm {
 		return fmt.Errorf("there is no %v schedule for %v: give --algorithm one of %s",

@@ -125,7 +125,7 @@ func (d *door) warn(from net.Addr, err error) {
 		return
 	}
 	if d.warningDue(kind) {
-		d.node.config.Logger.Warn("refused a connection", "from", from.String(), "error", err)
+		d.node.config.Logger.Warn("rondo: refused a connection", "from", from.String(), "error", err)
 	}
 }
 

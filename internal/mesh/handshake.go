@@ -27,7 +27,7 @@ func (r *refusal) Error() string { return r.text }
 
 var refusalTexts = map[messages.Welcome_Refusal]string{
 	messages.Welcome_REFUSAL_SECRET:    "the secrets differ: set the same RONDO_SECRET on every worker",
-	messages.Welcome_REFUSAL_PLAINTEXT: "one end has encryption turned off: give every worker the same plaintext setting",
+	messages.Welcome_REFUSAL_PLAINTEXT: "one end has encryption turned off: give every worker, and rondo status, the same plaintext setting",
 }
 
 func refuse(reason messages.Welcome_Refusal) *refusal {

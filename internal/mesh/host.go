@@ -131,7 +131,7 @@ func (o outlet) SendUserMessage(pid *actor.PID, message any) {
 		o.host.send(o.to, parcel{pid.Id, m})
 		return
 	}
-	o.host.logger.Warn("dropped a message that cannot travel between workers", "type", fmt.Sprintf("%T", body))
+	o.host.logger.Warn("rondo: dropped a message that cannot travel between workers", "type", fmt.Sprintf("%T", body))
 }
 
 func (outlet) SendSystemMessage(*actor.PID, any) {}

@@ -39,6 +39,7 @@ func newInbound(n *node, reader remote.RemotingServer) *inbound {
 		}),
 		// A handler that outlived Close would race with the next Listen.
 		grpc.WaitForHandlers(true),
+		grpc.ForceServerCodecV2(codec{}),
 		grpc.MaxRecvMsgSize(maxBatch),
 		grpc.MaxConcurrentStreams(1),
 		grpc.StaticStreamWindowSize(flowWindow),

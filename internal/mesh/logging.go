@@ -35,5 +35,5 @@ func (d demoted) WithAttrs(attrs []slog.Attr) slog.Handler { return demoted{d.ne
 func (d demoted) WithGroup(name string) slog.Handler       { return demoted{d.next.WithGroup(name)} }
 
 func warnUnsendable(logger *slog.Logger, m proto.Message, err error) {
-	logger.Warn("dropped a message that cannot be sent", "type", proto.MessageName(m), "error", err)
+	logger.Warn("rondo: dropped a message that cannot be sent", "type", proto.MessageName(m), "error", err)
 }

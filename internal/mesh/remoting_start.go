@@ -68,6 +68,7 @@ func (r *remoting) config(shown chan<- remote.RemotingServer) *remote.Config {
 			grpc.WithTransportCredentials(insecure.NewCredentials()),
 			grpc.WithContextDialer(r.dial),
 			grpc.WithStreamInterceptor(r.openStream),
+			grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{})),
 			grpc.WithStaticStreamWindowSize(flowWindow),
 			grpc.WithStaticConnWindowSize(flowWindow),
 			grpc.WithReadBufferSize(0), // Only window updates come back.

@@ -65,8 +65,8 @@ func (c cell) benchCommand(b *testing.B) procs.Command {
 	return procs.Build(b, "cmd/rondo").With("bench", c.collective, "--json", "-b", size, "-e", size, "-w", strconv.Itoa(warmup), "-n", strconv.Itoa(timed))
 }
 
-func (c cell) rondo(b *testing.B, env ...string) timing {
-	job := procs.StartJob(b, c.workers, c.benchCommand(b), append(env, "RONDO_TRANSPORT="+c.transport)...)
+func (c cell) rondo(b *testing.B) timing {
+	job := procs.StartJob(b, c.workers, c.benchCommand(b), "RONDO_TRANSPORT="+c.transport)
 	return parseTimings(b, job.Succeeds()[0])[0]
 }
 

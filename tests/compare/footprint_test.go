@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,7 +41,7 @@ var idler = procs.Register("idler", func([]string) error {
 
 // idleShare returns the percentage of a core that the process uses.
 func idleShare() float64 {
-	const span = 3 * time.Second
+	const span = 5 * time.Second
 	used := func() int64 {
 		var usage syscall.Rusage
 		_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only for bad arguments.
@@ -53,7 +52,7 @@ func idleShare() float64 {
 	return 100 * float64(used()-before) / float64(span)
 }
 
-func must[T float64 | procfs.Proc | procfs.ProcSMapsRollup | []string](value T, err error) T {
+func must[T int | float64 | procfs.Proc | procfs.ProcSMapsRollup | []string](value T, err error) T {
 	if err != nil {
 		panic(err)
 	}
@@ -87,11 +86,7 @@ func BenchmarkFootprint(b *testing.B) {
 // footprint gives the mean over the workers of each column.
 func footprint(b *testing.B, workers int) (columns [4]float64) {
 	began := time.Now()
-	var env []string
-	if workers > 8*runtime.NumCPU() {
-		env = append(env, "RONDO_FAILURE_TIMEOUT=30s") // Such a crowd answers pings too late for the default.
-	}
-	job := procs.StartJob(b, workers, idler, env...)
+	job := procs.StartJob(b, workers, idler)
 	job.Workers[0].Await("formed")
 	columns[0] = float64(time.Since(began).Microseconds()) / 1e3
 	add := func(column int, value float64) { columns[column] += value / float64(workers) }

@@ -3,7 +3,6 @@ package compare
 import (
 	"os"
 	"slices"
-	"strconv"
 	"testing"
 
 	"gonum.org/v1/gonum/stat"
@@ -112,30 +111,4 @@ func BenchmarkRemoting(b *testing.B) {
 		c.transport = "remoting"
 		return c
 	})
-}
-
-func BenchmarkAlgorithms(b *testing.B) {
-	algorithms := []string{"auto", "ring", "tree", "doubling", "halving", "doubletree", "hierarchical", "direct"}
-	type key struct {
-		cell
-		algorithm string
-	}
-	cells, all := grid("all-reduce", lanes, workerCounts, sizes), samples[key]{}
-	for b.Loop() {
-		for _, c := range cells {
-			for _, algorithm := range algorithms {
-				all.add(key{c, algorithm}, c.rondo(b, "RONDO_ALGORITHM="+algorithm).outOfPlace)
-			}
-		}
-	}
-	printHeading(slices.Concat([]string{"Transport", "Workers", "Size"}, algorithms, []string{"auto over best"})...)
-	for _, c := range cells {
-		var medians []float64
-		var columns []string
-		for _, algorithm := range algorithms {
-			medians = append(medians, all.median(key{c, algorithm}))
-			columns = append(columns, figure(all.median(key{c, algorithm})))
-		}
-		printRow(c.names(), columns, []string{strconv.FormatFloat(medians[0]/slices.Min(medians[1:]), 'f', 2, 64)})
-	}
 }

@@ -54,7 +54,7 @@ func TestTheTrafficOfAFreezeStaysFlat(t *testing.T) {
 func TestLateAnswersSoonStopSpreadingDoubt(t *testing.T) {
 	tell(t, 1, idle(64), func(s story) {
 		s.wait(timeout)
-		s.slowness = timeout / 6
+		s.slowness = timeout / 4
 		s.wait(2 * timeout)
 		mean, _ := s.traffic(2 * timeout)
 		s.requireJobOf(s.workers)
