@@ -51,10 +51,18 @@ func TestTheTrafficOfAFreezeStaysFlat(t *testing.T) {
 	}
 }
 
+// On a crowded host the workers take turns, and so every answer is late.
 func TestLateAnswersSoonStopSpreadingDoubt(t *testing.T) {
 	tell(t, 1, idle(64), func(s story) {
-		s.wait(timeout)
-		s.slowness = timeout / 4
+		const turn = timeout * 3 / 10
+		for _, w := range s.workers {
+			var rest func()
+			rest = func() {
+				s.suspend(w, turn)
+				s.after(turn+s.upTo(turn), nil, rest)
+			}
+			s.after(s.upTo(2*turn), nil, rest)
+		}
 		s.wait(2 * timeout)
 		mean, _ := s.traffic(2 * timeout)
 		s.requireJobOf(s.workers)
