@@ -9,9 +9,14 @@ import (
 	"github.com/rondo-go/rondo/tensor"
 )
 
-// inlineBudget is how many bytes of elements one message to another process
-// carries. The receiver pulls the rest over the links.
-const inlineBudget = 32 << 10
+const (
+	// inlineBudget is how many bytes of elements one message to another process
+	// carries. The receiver pulls the rest over the links.
+	inlineBudget = 32 << 10
+	// maxDense is the size of the largest dense argument or result. The receiver
+	// gets its memory from tensor.Zeros, which must allow as much.
+	maxDense int64 = 4 << 30
+)
 
 // pack readies tensors for a message. Those that it offers instead of copying
 // must stay unchanged until they are withdrawn.
@@ -39,9 +44,9 @@ func (p *peer) packOne(t tensor.Tensor, room int) (*pb.Parcel, error) {
 	data, err := t.Bytes()
 	switch {
 	case err != nil:
-	case int64(len(data)) > tensor.MaxBytes:
+	case int64(len(data)) > maxDense:
 		err = fmt.Errorf("%w: a function takes and returns dense tensors of up to %d GiB, and this one has %d bytes; pass slices of it",
-			tensor.ErrTooLarge, tensor.MaxBytes>>30, len(data))
+			tensor.ErrTooLarge, maxDense>>30, len(data))
 	case len(data) <= room || p.local():
 		data, err = t.Clone().Bytes()
 		parcel.Elements = &pb.Parcel_Inline{Inline: data}

@@ -42,9 +42,10 @@ func SyncOnRead(op rondo.Op) VariableOption { return func(v *variable) { v.onRea
 // variable is trainable and a sync-on-read one is not.
 func Trainable(trainable bool) VariableOption { return func(v *variable) { v.trainable = &trainable } }
 
-// NewVariable makes a variable, of at most [tensor.MaxBytes], under a name that
-// is new to the strategy. If init is not nil, it fills each replica's copy, which
-// comes zeroed. Then all copies take the value of the first replica's.
+// NewVariable makes a variable, of at most 4 GiB, under a name that is new to
+// the strategy. The empty shape is that of a scalar. If init is not nil, it fills
+// each replica's copy, which comes zeroed. Then all copies take the value of the
+// first replica's.
 //
 // Make all variables before the first step. On a joiner init is not called,
 // because the value comes from the job.

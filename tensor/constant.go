@@ -39,7 +39,7 @@ func (t Tensor) Stored() Tensor {
 }
 
 // Dense returns t itself if it is dense, and expands a constant into new memory.
-// Past [MaxBytes] it fails with [ErrTooLarge] before it allocates.
+// Past 4 GiB it fails with [ErrTooLarge] before it allocates.
 func (t Tensor) Dense() (Tensor, error) {
 	if !t.constant && t.dtype.valid() {
 		return t, nil

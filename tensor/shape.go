@@ -8,16 +8,12 @@ import (
 )
 
 const (
-	// MaxRank is the most axes that a tensor can have.
-	MaxRank = 32
-	// MaxBytes is the most memory that this package allocates on the word of a
-	// shape: in [Zeros], and to expand a constant. It does not limit tensors
-	// over the caller's own memory.
-	MaxBytes int64 = 4 << 30
+	maxRank = 32
+	// maxBytes is the most memory that is allocated on the word of a shape.
+	maxBytes int64 = 4 << 30
 )
 
-// ErrTooLarge is the cause when a shape has more than [MaxRank] axes or a size
-// in bytes that overflows an int, or would need more than [MaxBytes].
+// ErrTooLarge is the cause when a tensor is past one of the package's limits.
 var ErrTooLarge = errors.New("tensor too large")
 
 // count checks a shape and returns its number of elements. An axis of length 0
@@ -26,8 +22,8 @@ func count(dtype DType, shape []int) (int, error) {
 	if !dtype.valid() {
 		return 0, fmt.Errorf("tensor: %v is not an element type; was the tensor ever set?", dtype)
 	}
-	if len(shape) > MaxRank {
-		return 0, fmt.Errorf("%w: %d axes, and the limit is %d", ErrTooLarge, len(shape), MaxRank)
+	if len(shape) > maxRank {
+		return 0, fmt.Errorf("%w: %d axes, and the limit is %d", ErrTooLarge, len(shape), maxRank)
 	}
 	room := math.MaxInt / dtype.Size()
 	for _, length := range shape {

@@ -8,7 +8,8 @@ import (
 	"slices"
 )
 
-// A Range selects the indices from Start up to, but not including, End.
+// A Range selects the indices from Start up to, but not including, End. It will
+// gain no fields, so Range{1, 3} is safe to write.
 type Range struct{ Start, End int }
 
 // Slice returns the part of t within the ranges, which apply to its first axes;
@@ -75,7 +76,7 @@ func eachRun(data []byte, shape []int, ranges []Range, visit func([]byte)) {
 
 // Concat joins tensors along an axis. They must agree in type and in the length
 // of every other axis. Constants of one value give a constant; anything else
-// gives a new dense tensor, of at most [MaxBytes].
+// gives a new dense tensor, of at most 4 GiB.
 func Concat(axis int, parts ...Tensor) (Tensor, error) {
 	shape, err := joinedShape(axis, parts)
 	if err != nil {

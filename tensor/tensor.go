@@ -44,16 +44,16 @@ func Scalar[T Element](value T) Tensor {
 	return Tensor{dtype: DTypeOf[T](), data: bytesOf([]T{value})}
 }
 
-// Zeros returns a new dense tensor of zeros, of at most [MaxBytes].
+// Zeros returns a new dense tensor of zeros, of at most 4 GiB.
 func Zeros(dtype DType, shape ...int) (Tensor, error) {
 	n, err := count(dtype, shape)
 	if err != nil {
 		return Tensor{}, err
 	}
 	size := n * dtype.Size()
-	if int64(size) > MaxBytes {
+	if int64(size) > maxBytes {
 		return Tensor{}, fmt.Errorf("%w: the elements of %v%v take %d bytes, and the limit is %d GiB; work on slices of it",
-			ErrTooLarge, dtype, shape, size, MaxBytes>>30)
+			ErrTooLarge, dtype, shape, size, maxBytes>>30)
 	}
 	return Tensor{dtype: dtype, shape: slices.Clone(shape), data: allocate(size)}, nil
 }

@@ -225,7 +225,7 @@ func TestGiantsCostNothing(t *testing.T) {
 		"byte overflow":   errOf(Constant[int16](1, math.MaxInt)),
 		"behind a zero":   errOf(Constant(true, 0, math.MaxInt, 2)),
 		"reshape":         errOf(giant.Reshape(math.MaxInt, math.MaxInt)),
-		"rank":            errOf(Zeros(TypeBool, make([]int, MaxRank+1)...)),
+		"rank":            errOf(Zeros(TypeBool, make([]int, maxRank+1)...)),
 	} {
 		if !errors.Is(err, ErrTooLarge) {
 			t.Errorf("%s: got %v", name, err)
