@@ -51,7 +51,7 @@ func ExampleFunc_errors() {
 		Attrs:  []function.Attr{{Name: "table", Kind: function.KindString}},
 		Errors: []error{errNoTable},
 		Body: func(_ context.Context, call function.Call) ([]tensor.Tensor, error) {
-			return nil, fmt.Errorf("%w: %s", errNoTable, call.Attrs["table"].Text())
+			return nil, fmt.Errorf("%w: %s", errNoTable, call.Attrs["table"].String())
 		},
 	}}
 	err := rondo.Run(context.Background(), func(ctx context.Context, g *rondo.Group) error {

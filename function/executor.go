@@ -105,7 +105,7 @@ func (c *compiler) recv(node *pb.FunctionNode) (step, error) {
 
 func (c *compiler) send(node *pb.FunctionNode, types []tensor.DType) (step, error) {
 	attrs := attrsOf(node)
-	if err := fit(types, []Arg{{Name: attrs[attrTensor].Text(), Type: attrs[attrSendType].Type()}}, "result"); err != nil {
+	if err := fit(types, []Arg{{Name: attrs[attrTensor].String(), Type: attrs[attrSendType].Type()}}, "result"); err != nil {
 		return step{}, fmt.Errorf("%w: %w", ErrInvalidArgument, err)
 	}
 	key, err := c.key(node)

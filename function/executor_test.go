@@ -59,13 +59,13 @@ func TestUnsoundGraphsAreRefused(t *testing.T) {
 		want error
 		edit func([]*pb.FunctionNode)
 	}{
-		"instead of 0000000000000008": {ErrDeviceLost, func(n []*pb.FunctionNode) { n[0].Attrs[attrIncarnation] = Int(8).attr }},
+		"instead of 0000000000000008": {ErrDeviceLost, func(n []*pb.FunctionNode) { n[0].Attrs[attrIncarnation] = Int(8).encode() }},
 		"placed on /cpu:1":            {ErrInvalidArgument, func(n []*pb.FunctionNode) { n[2].Device = "/cpu:1" }},
 		`"Other"`:                     {ErrUnknownFunction, func(n []*pb.FunctionNode) { n[2].Op = "Other" }},
 		"the output Identity:2":       {ErrInvalidArgument, func(n []*pb.FunctionNode) { n[4].Inputs = []string{"Identity:2"} }},
 		"results is 0":                {ErrInvalidArgument, func(n []*pb.FunctionNode) { n[4].Inputs = nil }},
-		"argument a is bool":          {ErrInvalidArgument, func(n []*pb.FunctionNode) { n[0].Attrs[attrRecvType] = Type(tensor.TypeBool).attr }},
-		"sent under the key":          {ErrInvalidArgument, func(n []*pb.FunctionNode) { n[0].Attrs[attrTensor] = String("z").attr }},
+		"argument a is bool":          {ErrInvalidArgument, func(n []*pb.FunctionNode) { n[0].Attrs[attrRecvType] = Type(tensor.TypeBool).encode() }},
+		"sent under the key":          {ErrInvalidArgument, func(n []*pb.FunctionNode) { n[0].Attrs[attrTensor] = String("z").encode() }},
 	} {
 		if _, err := runEdited(t, c.edit); !errors.Is(err, c.want) || !strings.Contains(err.Error(), phrase) {
 			t.Errorf("got %v, want %v with %s", err, c.want, phrase)

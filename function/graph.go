@@ -57,7 +57,7 @@ func newNode(name, op string, on device, common, own Attrs) *pb.FunctionNode {
 	node := &pb.FunctionNode{Name: name, Op: op, Device: on.name.String(), Attrs: map[string]*pb.FunctionAttr{}}
 	maps.Copy(own, common)
 	for name, v := range own {
-		node.Attrs[name] = v.attr
+		node.Attrs[name] = v.encode()
 	}
 	return node
 }
@@ -65,7 +65,7 @@ func newNode(name, op string, on device, common, own Attrs) *pb.FunctionNode {
 func attrsOf(node *pb.FunctionNode) Attrs {
 	attrs := Attrs{}
 	for name, attr := range node.GetAttrs() {
-		attrs[name] = Value{attr}
+		attrs[name] = decodeValue(attr)
 	}
 	return attrs
 }
@@ -82,5 +82,5 @@ func portName(node *pb.FunctionNode, output int) string {
 func rendezvousKey(node *pb.FunctionNode) string {
 	a := attrsOf(node)
 	return fmt.Sprintf("%s;%016x;%s;%s",
-		a[attrSendDevice].Text(), uint64(a[attrIncarnation].Int()), a[attrRecvDevice].Text(), a[attrTensor].Text())
+		a[attrSendDevice].String(), uint64(a[attrIncarnation].Int()), a[attrRecvDevice].String(), a[attrTensor].String())
 }

@@ -124,6 +124,6 @@ func (h *Handle) releaseRequest() *pb.FunctionRequest {
 // Device returns the full name of the target.
 func (h *Handle) Device() cluster.Device { return h.target.name }
 
-// Graph returns a copy of the graph that the target executes, for inspection.
-// Like the rest of package messages, its form follows the wire version.
+// Graph returns a copy of the graph that the target executes, for inspection:
+// a receive node for each input, the call, and a send node for each output.
 func (h *Handle) Graph() *pb.FunctionGraph { return proto.CloneOf(h.graph) }

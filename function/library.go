@@ -45,6 +45,8 @@ type Arg struct {
 	Type tensor.DType
 	// TypeAttr names the attribute, of [KindType], that gives the type.
 	TypeAttr string
+
+	_ [0]func() // Rules out ==, so that Arg may gain a field such as a shape.
 }
 
 // Attr declares an attribute.
@@ -57,7 +59,7 @@ type Attr struct {
 	Types []tensor.DType
 }
 
-// Call is one run of a function.
+// Call is what a function is given for one run.
 type Call struct {
 	// Args has a tensor of the declared type for each input. They are the
 	// function's own, to change or keep.
@@ -146,8 +148,8 @@ func (a Attr) admit(v Value) error {
 		return fmt.Errorf("attribute %s is missing: give it a value of kind %v", a.Name, a.Kind)
 	case v.Kind() != a.Kind:
 		return fmt.Errorf("attribute %s is of kind %v, and its value of kind %v", a.Name, a.Kind, v.Kind())
-	case len(v.attr.GetText()) > maxText:
-		return fmt.Errorf("attribute %s has %d bytes, and the limit is %d: pass a tensor", a.Name, len(v.attr.GetText()), maxText)
+	case len(v.text) > maxText:
+		return fmt.Errorf("attribute %s has %d bytes, and the limit is %d: pass a tensor", a.Name, len(v.text), maxText)
 	case a.Kind == KindType && v.Type().Size() == 0:
 		return fmt.Errorf("attribute %s is %v, which is not an element type", a.Name, v.Type())
 	case len(a.Types) > 0 && !slices.Contains(a.Types, v.Type()):

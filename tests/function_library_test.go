@@ -76,7 +76,7 @@ func (p *functionProbe) library() function.Library {
 			Outputs: []function.Arg{{Name: "text", Type: tensor.TypeUint8}},
 			Body: func(_ context.Context, c function.Call) (functionResults, error) {
 				a := c.Attrs
-				text := fmt.Appendf(nil, "%v %v %v %q %v on %v", a["T"].Type(), a["n"].Int(), a["rate"].Float(), a["label"].Text(), a["fast"].Bool(), c.Device)
+				text := fmt.Appendf(nil, "%v %v %v %q %v on %v", a["T"].Type(), a["n"].Int(), a["rate"].Float(), a["label"].String(), a["fast"].Bool(), c.Device)
 				return functionResults{tensor.Vector(text...)}, nil
 			},
 		},
@@ -98,7 +98,7 @@ func (p *functionProbe) block(ctx context.Context, _ function.Call) (functionRes
 }
 
 func functionMisbehave(_ context.Context, c function.Call) (functionResults, error) {
-	switch how := c.Attrs["how"].Text(); how {
+	switch how := c.Attrs["how"].String(); how {
 	case "declared":
 		return nil, fmt.Errorf("user 7: %w", errFunctionQuota)
 	case "nested loss":
