@@ -118,3 +118,10 @@ func kindOf(t tensor.Tensor) string { return fmt.Sprint(t.DType(), t.Shape()) }
 func sameKind(a, b tensor.Tensor) bool {
 	return a.DType() == b.DType() && slices.Equal(a.Shape(), b.Shape())
 }
+
+func sum(numbers []int) (total int) {
+	for _, n := range numbers {
+		total += n
+	}
+	return total
+}

@@ -45,10 +45,3 @@ func (r *Replica) AllGatherBackward(ctx context.Context, gradient tensor.Tensor,
 	ranges[axis] = tensor.Range{Start: start, End: start + length}
 	return sums[0].Slice(ranges...)
 }
-
-func sum(numbers []int) (total int) {
-	for _, n := range numbers {
-		total += n
-	}
-	return total
-}

@@ -47,7 +47,8 @@ type Batch[T any] struct {
 	// still make the step's collective calls.
 	Samples []T
 	// Total is the number of samples on all replicas together, at least 1. Sum
-	// the gradients and divide by it, and uneven shares weigh correctly.
+	// the gradients and divide by it, and uneven shares weigh correctly. Under
+	// [FromPipelines] a sample is one value of the source, whatever that holds.
 	Total int
 	// Device is the replica's own, or the worker's first under [FetchToHost].
 	Device cluster.Device
@@ -59,7 +60,8 @@ type Position struct {
 	Epoch int
 	// Step is the number of steps, over all epochs.
 	Step int
-	// Samples is how many of the current epoch were used: 0 when one has just ended.
+	// Samples is how many samples of the current epoch were used: 0 when one has
+	// just ended.
 	Samples int
 }
 

@@ -12,8 +12,9 @@
 //
 // Code that has a [Strategy] runs once on each worker, and code that has a
 // [Replica] runs once on each replica. [Run] leads from the first to the second,
-// and [MergeCall] back again. Whatever takes a context is collective: every
-// worker, or every replica, makes the same calls in the same order.
+// and [MergeCall] back again. Whatever takes a context is collective, unless it
+// says otherwise: every worker, or every replica, makes the same calls in the same
+// order.
 //
 // # Failures
 //

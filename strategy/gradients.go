@@ -17,7 +17,7 @@ import (
 //
 // All replicas add the same variables in the same order; otherwise Wait returns
 // rondo.ErrMismatch. Outside [Steps], a replica that dies may count in some
-// buckets and not in others.
+// buckets and not in others. Make one with [NewGradients].
 type Gradients[T rondo.Element] struct {
 	// BucketBytes is the size at which a bucket is full, 4 MiB unless it is
 	// changed, alike on all replicas. Smaller buckets set off sooner; larger ones

@@ -42,8 +42,8 @@ func (r *Replica) Group() *rondo.Group { return r.run.s.groups[r.local] }
 // when it has returned on every replica of the job.
 //
 // If fn fails or panics anywhere, calls that wait for that replica fail, and Run
-// fails on every worker: with fn's own error where there is one, and with its
-// text elsewhere. The strategy works afterwards. A death is not a failure; the
+// fails on every worker: with fn's own error on a worker where it failed, and with
+// that error's text elsewhere. The strategy works afterwards. A death is not a failure; the
 // calls in fn go on among the rest.
 func Run[R any](ctx context.Context, s *Strategy, fn func(context.Context, *Replica) (R, error)) (PerReplica[R], error) {
 	results := make(PerReplica[R], len(s.groups))

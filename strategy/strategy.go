@@ -4,8 +4,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	"github.com/rondo-go/rondo"
 	"github.com/rondo-go/rondo/actors"
@@ -22,22 +20,6 @@ type Strategy struct {
 
 // MultiWorkerMirrored is [Strategy], under TensorFlow's other name for it.
 type MultiWorkerMirrored = Strategy
-
-// worker is what the copies of a Strategy share.
-type worker struct {
-	groups  []*rondo.Group // by local index
-	devices []cluster.Device
-	job     actors.Job
-
-	busy  atomic.Bool // replica functions are running, and not paused in a merge call
-	depth int         // of merge calls
-	door  *string     // the dataset whose steps admit joiners, or "" for Sync; nil until either is used
-	saves int64       // how many checkpoints this job and those it was restored from have begun
-
-	mu       sync.Mutex
-	stepping bool
-	deferred []func() error // what the step under way does if it stands
-}
 
 func newStrategy(groups []*rondo.Group) (*Strategy, error) {
 	job := actors.ReplicaOf(groups[0]).Worker().Job
@@ -71,17 +53,4 @@ func (s *Strategy) Clone() (*Strategy, error) {
 		return nil, errors.New("strategy: cannot copy a strategy that watches the health of its peers: share the pointer")
 	}
 	return &Strategy{worker: s.worker, variables: maps.Clone(s.variables), inputs: maps.Clone(s.inputs)}, nil
-}
-
-func (w *worker) joining() bool { return w.groups[0].Rank() < 0 }
-
-// steadily repeats attempt until the members are the same after it as before.
-// All workers see the same members between calls, so they repeat it alike.
-func (w *worker) steadily(attempt func() error) error {
-	for {
-		before := w.groups[0].Size()
-		if err := attempt(); w.groups[0].Size() == before || w.gone() != nil {
-			return err
-		}
-	}
 }

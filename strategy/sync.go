@@ -10,8 +10,8 @@ import (
 )
 
 // Sync admits the workers that wait to join, and gives them the variables and
-// the position of each dataset. It is for a program that does not train with
-// [Steps], which calls it at the top of its loop, and in no other place.
+// the position of each dataset. A program that does not train with [Steps] calls
+// it at the top of its loop, and in no other place.
 //
 // A joiner's copy of a sync-on-read variable starts as zeros if that is a sum,
 // and otherwise as the first replica's.

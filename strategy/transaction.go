@@ -41,11 +41,3 @@ func (w *worker) commit() (err error) {
 	}
 	return err
 }
-
-// checkOutermost refuses what cannot be done in the middle of a replica function.
-func (w *worker) checkOutermost(what string) error {
-	if w.busy.Load() || w.depth > 0 {
-		return errors.New("strategy: " + what + " cannot be called in a replica function or a merge call: call it between steps")
-	}
-	return nil
-}

@@ -3,57 +3,41 @@ package strategy
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/rondo-go/rondo"
 	"github.com/rondo-go/rondo/actors"
+	"github.com/rondo-go/rondo/cluster"
 )
 
-// PerWorker turns a function that runs once on each worker into one for
-// [rondo.Run] or package rondotest. The worker's replicas are the strategy's
-// devices. They leave together when fn returns nil, and are lost together
-// otherwise.
-func PerWorker(fn func(context.Context, *Strategy) error) func(context.Context, *rondo.Group) error {
-	l := &lobby{meetings: map[*actors.Worker]*meeting{}}
-	return func(ctx context.Context, g *rondo.Group) error {
-		if fn == nil || g == nil {
-			return errors.New("strategy: PerWorker needs a function to run, and the group that rondo.Run gives")
-		}
-		m, local := l.enter(g)
-		// rondo.Run calls this for every replica, so the meeting always fills.
-		m.attend(local, nil, func() error {
-			groups, _ := argumentsOf[*rondo.Group](m)
-			s, err := newStrategy(groups)
-			if err != nil {
-				return err
-			}
-			return fn(ctx, s)
-		})
-		return m.err
-	}
-}
+// worker is what the copies of a Strategy share.
+type worker struct {
+	groups  []*rondo.Group // by local index
+	devices []cluster.Device
+	job     actors.Job
 
-// lobby brings the replicas of each worker together.
-type lobby struct {
+	busy  atomic.Bool // replica functions are running, and not paused in a merge call
+	depth int         // of merge calls
+	door  *string     // the dataset whose steps admit joiners, or "" for Sync; nil until either is used
+	saves int64       // how many checkpoints this job and those it was restored from have begun
+
 	mu       sync.Mutex
-	meetings map[*actors.Worker]*meeting // those that are not full
+	stepping bool
+	deferred []func() error // what the step under way does if it stands
 }
 
-func (l *lobby) enter(g *rondo.Group) (m *meeting, local int) {
-	replica := actors.ReplicaOf(g)
-	host := replica.Worker()
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if m = l.meetings[host]; m == nil {
-		m = newMeeting(len(host.Replicas()))
-		l.meetings[host] = m
+func (w *worker) joining() bool { return w.groups[0].Rank() < 0 }
+
+// steadily repeats attempt until the members are the same after it as before.
+// All workers see the same members between calls, so they repeat it alike.
+func (w *worker) steadily(attempt func() error) error {
+	for {
+		before := w.groups[0].Size()
+		if err := attempt(); w.groups[0].Size() == before || w.gone() != nil {
+			return err
+		}
 	}
-	local = slices.Index(host.Replicas(), replica)
-	if arrive(m, local, g) {
-		delete(l.meetings, host)
-	}
-	return m, local
 }
 
 // gone returns why one of this worker's replicas is out of the job, if one is.
@@ -77,4 +61,12 @@ func (w *worker) each(fn func(local int) error) []error {
 	}
 	replicas.Wait()
 	return errs
+}
+
+// checkOutermost refuses what cannot be done in the middle of a replica function.
+func (w *worker) checkOutermost(what string) error {
+	if w.busy.Load() || w.depth > 0 {
+		return errors.New("strategy: " + what + " cannot be called in a replica function or a merge call: call it between steps")
+	}
+	return nil
 }
