@@ -135,6 +135,8 @@ func newGlobal[T any](in *input, globalBatch int, source Source[T]) (*Dataset[T]
 func newDataset[T any](in *input, source Source[T]) (*Dataset[T], error) {
 	var err error
 	switch {
+	case in.s.busy.Load():
+		return nil, errInReplica
 	case source == nil:
 		err = errors.New("its source is nil")
 	case !safetensors.ValidName(in.name):

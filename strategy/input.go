@@ -28,7 +28,9 @@ type input struct {
 func newInput(s *Strategy, name string, opts []DatasetOption) *input {
 	in := &input{s: s, name: name, epochs: 1, prefetch: 2}
 	for _, opt := range opts {
-		opt(in)
+		if opt != nil {
+			opt(in)
+		}
 	}
 	return in
 }

@@ -54,7 +54,9 @@ func NewVariable[T rondo.Element](ctx context.Context, s *Strategy, name string,
 ) (*Variable[T], error) {
 	v := &variable{s: s, name: name}
 	for _, opt := range opts {
-		opt(v)
+		if opt != nil {
+			opt(v)
+		}
 	}
 	refusal := v.allocate(tensor.DTypeOf[T](), shape)
 	err := refusal

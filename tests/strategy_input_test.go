@@ -158,6 +158,8 @@ func strategyCheckInputErrors(ctx context.Context, s *strategy.Strategy, p strat
 	empty := strategyMust(strategy.FromSlice(s, "empty", []int{}, 4, strategy.Epochs(1<<30)))
 	strategyWant("steps of no data", strategyLocalSteps(ctx, empty), nil)
 	strategyFails(strategyErr(strategy.FromSlice(s, "empty", []int{}, 4)), "already")
+	strategyMust(strategy.FromSlice(s, "nil option", []int{}, 1, nil))
+	strategyMust(strategy.NewVariable[int](ctx, s, "nil option", nil, nil, nil))
 	strategyFails(strategyErr(strategy.FromSlice(s, "no batch", []int{}, 0)), "global batch of 0")
 	strategyFails(strategyErr(strategy.FromPipelines(s, "shuffled stream", strategySource(nil), strategy.Shuffle(1))), "only a slice")
 }

@@ -116,6 +116,7 @@ func strategyCheckMisuse(ctx context.Context, s *strategy.Strategy, p strategyPl
 	strategyOK(strategyEach(ctx, s, func(*strategy.Replica) {
 		strategyFails(strategyEach(ctx, s, nil), "MergeCall")
 		strategyFails(s.Save(ctx, "unused"), "between steps")
+		strategyFails(strategyErr(strategy.FromSlice(s, "in a replica", []int{1}, 1)), "MergeCall")
 	}))
 	strategyFails(strategyErr(s.Reduce(ctx, rondo.Sum, nil)), "give one for each")
 	strategyFails(strategyErr(s.Reduce(ctx, rondo.Sum, make([]tensor.Tensor, p.replicas))), "zero Tensor")
