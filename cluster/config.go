@@ -2,7 +2,7 @@ package cluster
 
 import "strings"
 
-// Config is what a worker needs in order to find its job.
+// Config is what a worker needs in order to find its job. It may gain fields.
 type Config struct {
 	// Rank is this worker's index among the founders, or -1 for a joiner.
 	Rank int
@@ -18,7 +18,7 @@ type Config struct {
 	Advertise string
 	// Job names the job. Workers of different jobs refuse each other.
 	Job string
-	// Secret is shared by the job's workers.
+	// Secret is shared by the job's workers. Clear it before logging a Config.
 	Secret string
 	// Source names the variables that described the job, for messages.
 	// It is empty if there were none.

@@ -57,6 +57,17 @@ func (e env) rankAndSize(rankName, sizeName string) (rank, size int, err error) 
 	return rank, size, nil
 }
 
+// optional parses a variable, or returns the zero value if it is unset.
+func optional[T any](e env, name string, parse func(string) (T, error)) (value T, err error) {
+	if !e.has(name) {
+		return value, nil
+	}
+	if value, err = parse(e.get(name)); err != nil {
+		err = fmt.Errorf("%s: %w", name, err)
+	}
+	return value, err
+}
+
 func parseNumber(text string, low, high int) (int, error) {
 	n, err := strconv.Atoi(strings.TrimSpace(text))
 	if err != nil || n < low || n > high {

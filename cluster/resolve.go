@@ -38,9 +38,10 @@ var launchers = [...]launcher{
 //  6. a Kubernetes Indexed Job's JOB_COMPLETION_INDEX
 //  7. RONDO_JOIN, which alone makes a joiner
 //
-// The other RONDO_ variables supply what a launcher lacks. With none of these
-// the process is a job of one. An environment that is half set, contradicts
-// itself, or has more than 16,384 workers is an error that names the variable.
+// RONDO_RANK=joiner makes a joiner under any launcher, and the other RONDO_
+// variables supply what a launcher lacks. With none of these the process is a
+// job of one. An environment that is half set, contradicts itself, or has more
+// than 16,384 workers is an error that names the variable.
 func Resolve(getenv func(string) string) (Config, error) {
 	e := env(getenv)
 	s, err := readSettings(e)
