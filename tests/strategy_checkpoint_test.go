@@ -3,12 +3,14 @@ package tests
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/rondo-go/rondo"
@@ -73,6 +75,38 @@ func TestStrategyNextChiefSavesIfTheChiefDies(t *testing.T) {
 	if files, _ := filepath.Glob(filepath.Join(dir, "*", "run", "*")); !slices.Equal(files, []string{strategyOwnPath(dir, 1)}) {
 		t.Errorf("got the files %q, want only worker 1's", files)
 	}
+}
+
+// The chief is cut off, and saves only after the others have evicted it and saved.
+func TestStrategyEvictedChiefCannotOverwriteANewerCheckpoint(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "model")
+	synctest.Test(t, func(t *testing.T) {
+		overtaken := make(chan struct{})
+		errs := rondotest.Start(t, 3, strategy.PerWorker(func(ctx context.Context, s *strategy.Strategy) error {
+			v := strategyMust(strategy.NewVariable[int](ctx, s, "v", nil, nil))
+			if strategyTask(s) == 0 {
+				rondotest.From(ctx).Partition(0)
+				<-overtaken
+				strategyWant("takes itself for the chief", s.IsChief(), true)
+				return s.Save(context.WithoutCancel(ctx), path)
+			}
+			if strategyTask(s) == 1 {
+				defer close(overtaken)
+			}
+			strategyOK(strategyEach(ctx, s, func(r *strategy.Replica) { v.On(r)[0] = 1 }))
+			return s.Save(ctx, path)
+		})).Wait()
+		if !errors.Is(errs[0], rondo.ErrNoQuorum) || errs[1] != nil || errs[2] != nil {
+			t.Errorf("only worker 0 should fail, for want of a quorum: %v", errs)
+		}
+	})
+	rondotest.Run(t, 1, strategyProgram(func(ctx context.Context, s *strategy.Strategy) {
+		v := strategyMust(strategy.NewVariable[int](ctx, s, "v", nil, nil))
+		strategyMust(s.Restore(ctx, path))
+		strategyWant("the saved value", strategyMust(v.Read(ctx)), []int{1})
+		strategyWant("files", len(strategyMust(os.ReadDir(dir))), 1)
+	}))
 }
 
 // strategyModel is the state in testdata/checkpoint-v1.safetensors.
