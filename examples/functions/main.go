@@ -1,6 +1,6 @@
 // Functions runs two functions on another worker:
 //
-//	rondo run -n 2 -- go run ./examples/functions
+//	go run ./cmd/rondo run -n 2 ./examples/functions
 package main
 
 import (

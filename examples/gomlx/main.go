@@ -1,5 +1,7 @@
 // Gomlx trains a two-layer network on Fashion-MNIST. GoMLX computes the
-// gradients and Rondo combines them, so workers can die and join as it trains.
+// gradients and Rondo combines them, so workers can die and join as it trains:
+//
+//	go run ./cmd/rondo run -n 3 --kill 0@2s --restart 1 ./examples/gomlx
 package main
 
 import (

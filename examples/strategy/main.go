@@ -1,7 +1,7 @@
 // Strategy is a tour of data-parallel training. It fits y = 3x + 2, alone or as
 // any number of workers, of which any may be killed:
 //
-//	rondo run -n 3 -- strategy -checkpoint fit.safetensors
+//	go run ./cmd/rondo run -n 3 ./examples/strategy -checkpoint fit.safetensors
 package main
 
 import (
