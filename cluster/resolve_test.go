@@ -154,3 +154,17 @@ func TestSettingsApplyUnderEveryLauncher(t *testing.T) {
 		}
 	}
 }
+
+func TestQuotesAroundTFConfigMakeNoDifference(t *testing.T) {
+	const object = `{"cluster":{"worker":["a:1","b:2"]},"task":{"type":"worker","index":1},"note":"it's"}`
+	want, err := Resolve(environment("TF_CONFIG=" + object))
+	if err != nil || want.Workers != 2 {
+		t.Fatal(want, err)
+	}
+	for _, form := range []string{`"%s"`, `'%s'`, "%q", " %q\r\n"} {
+		text := fmt.Sprintf(form, object)
+		if got, err := Resolve(environment("TF_CONFIG=" + text)); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s gives %+v, want %+v: %v", text, got, want, err)
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -32,7 +33,7 @@ func parseTFConfig(text string) (tf tfConfig, err error) {
 		return tf, fmt.Errorf("it is longer than %d bytes, which is the limit", maxTFConfig)
 	}
 	var raw tfJSON
-	if err := json.Unmarshal(trailingComma.ReplaceAll([]byte(text), []byte("$1")), &raw); err != nil {
+	if err := json.Unmarshal(trailingComma.ReplaceAll([]byte(unquoteObject(text)), []byte("$1")), &raw); err != nil {
 		return tf, fmt.Errorf(`%w; write JSON like {"cluster": {"worker": ["a:1", "b:1"]}, "task": {"type": "worker", "index": 0}}`, err)
 	}
 	tf.job = tfJobName(raw.Task.Type)
@@ -51,6 +52,15 @@ func parseTFConfig(text string) (tf tfConfig, err error) {
 		err = fmt.Errorf(`the task's index is %d, but there is no "cluster": add one that lists every worker`, tf.index)
 	}
 	return tf, err
+}
+
+// unquoteObject takes off the quotes that an env file leaves around a JSON
+// object, whether or not those inside it are escaped.
+func unquoteObject(text string) string {
+	if inner, err := strconv.Unquote(text); err == nil {
+		return inner
+	}
+	return strings.Trim(text, `"'`)
 }
 
 func tfJobName(text string) string {
