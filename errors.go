@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 
 	"github.com/rondo-go/rondo/internal/agree"
@@ -63,16 +62,6 @@ func (e *callError) Unwrap() error {
 		return cause
 	}
 	return e.local
-}
-
-// guarded runs the user's code, and turns a panic into an error.
-func guarded(f func() error) (err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
-		}
-	}()
-	return f()
 }
 
 // joinDistinct joins errors, saying once what several replicas report alike.

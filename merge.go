@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/rondo-go/rondo/internal/guard"
 	"github.com/rondo-go/rondo/internal/shardtree"
 	"github.com/rondo-go/rondo/topology"
 )
@@ -38,7 +39,7 @@ func MergeShards[V any](ctx context.Context, g *Group, shards int,
 		}
 		nodes := tree.ownNodes(shards)
 		var share []byte
-		c.refuse(guarded(func() (err error) {
+		c.refuse(guard.Call(func() (err error) {
 			share, err = encodeValues(nodes)
 			return err
 		}))
@@ -50,7 +51,7 @@ func MergeShards[V any](ctx context.Context, g *Group, shards int,
 		return root, result, err
 	}
 	// Every member finishes from the same bytes, so an error here is everyone's.
-	if err := guarded(func() (err error) {
+	if err := guard.Call(func() (err error) {
 		root, err = tree.root(shards, shares)
 		return err
 	}); err != nil {

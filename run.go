@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/rondo-go/rondo/internal/guard"
 )
 
 // Run joins the job that the environment describes, or runs alone if there is
@@ -44,5 +46,5 @@ func runReplica(ctx context.Context, g *Group, fn func(context.Context, *Group) 
 		}
 		g.replica().Lose(fmt.Errorf("%w: this replica's function failed", ErrEvicted))
 	}()
-	*err = guarded(func() error { return fn(ctx, g) })
+	*err = guard.Call(func() error { return fn(ctx, g) })
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/rondo-go/rondo/actors"
+	"github.com/rondo-go/rondo/internal/guard"
 	"github.com/rondo-go/rondo/internal/kernel"
 	"github.com/rondo-go/rondo/internal/shardtree"
 	"github.com/rondo-go/rondo/internal/vector"
@@ -129,7 +130,7 @@ type shardTree[V any] struct {
 
 // ownNodes computes this member's share, or has the call refused.
 func (t shardTree[V]) ownNodes(shards int) (values []V) {
-	t.call.refuse(guarded(func() error {
+	t.call.refuse(guard.Call(func() error {
 		for _, node := range shardtree.Nodes(shards, len(t.call.seen.ids), t.call.seen.Rank) {
 			value, err := t.evaluate(node, nil)
 			if err != nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rondo-go/rondo/actors"
+	"github.com/rondo-go/rondo/internal/guard"
 	"github.com/rondo-go/rondo/internal/kernel"
 	"github.com/rondo-go/rondo/internal/vector"
 	"github.com/rondo-go/rondo/reducers"
@@ -191,7 +192,7 @@ func (s *syncing) send(from ID, joiners []ID) error {
 	c, h := s.call(handoverKind), &handover{joiners: joiners}
 	c.root, c.Stages, c.plan = from, 2, h.plan
 	if c.isRoot() && s.state != nil {
-		c.refuse(guarded(func() (err error) {
+		c.refuse(guard.Call(func() (err error) {
 			h.data, err = s.state.MarshalBinary()
 			return err
 		}))
@@ -205,7 +206,7 @@ func (s *syncing) send(from ID, joiners []ID) error {
 		}
 	}
 	if s.blank && s.state != nil {
-		if err := guarded(func() error { return s.state.UnmarshalBinary(h.data) }); err != nil {
+		if err := guard.Call(func() error { return s.state.UnmarshalBinary(h.data) }); err != nil {
 			return fmt.Errorf("rondo: reading the job's state: %w", err)
 		}
 	}

@@ -27,7 +27,12 @@ func newClock(interval time.Duration) *clock {
 func (c *clock) now() time.Duration { return time.Since(c.born) }
 
 // ticked follows each firing of the timer.
-func (c *clock) ticked() { c.set(func() { c.last = c.now() }) }
+func (c *clock) ticked() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.last = c.now()
+	c.timer.Reset(c.next() - c.last)
+}
 
 func (c *clock) setDue(due time.Duration) { c.set(func() { c.due = due }) }
 func (c *clock) setHurried(hurried bool)  { c.set(func() { c.hurried = hurried }) }

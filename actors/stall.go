@@ -15,8 +15,8 @@ import (
 const inquiryInterval = 500 * time.Millisecond
 
 // In a group of more than smallGroup, a member asks everyone and warns only if
-// the next rank is among those waited for. Otherwise a stall would connect every
-// worker to every other.
+// the next rank will not. Otherwise a stall would connect every worker to every
+// other.
 const smallGroup = 8
 
 // stall tracks the oldest call of a group. Members that disagree about a call
@@ -26,7 +26,20 @@ type stall struct {
 	inquired time.Duration // the age at the last inquiry
 	warned   time.Duration // and at the last warning
 	begun    map[uint32]bool
-	followed uint64 // the latest epoch in which the next rank had begun the call
+	followed uint64 // the latest epoch in which the next rank was timing the call too
+}
+
+// oldestWork returns nil if the group has no open call.
+func oldestWork(g *agree.Group) (w *work) {
+	if oldest := g.Oldest(); oldest != nil {
+		w, _ = oldest.Work.(*work)
+	}
+	return w
+}
+
+func waitsPatiently(g *agree.Group) bool {
+	w := oldestWork(g)
+	return w != nil && w.patient()
 }
 
 // tick reports whether it found a call that is being timed.
@@ -35,11 +48,9 @@ func (r *Replica) tick() (timing bool) {
 		return false
 	}
 	for _, g := range r.ledger.Groups() {
-		if oldest := g.Oldest(); oldest != nil {
-			if w, ok := oldest.Work.(*work); ok && !w.patient() {
-				w.tick(g.Team())
-				timing = true
-			}
+		if w := oldestWork(g); w != nil && !w.patient() {
+			w.tick(g.Team())
+			timing = true
 		}
 	}
 	r.desk.Sweep()
@@ -132,7 +143,7 @@ func (w *Worker) answer(q *pb.Inquiry) {
 	}
 	g := r.ledger.Group(q.GetGroup())
 	if g != nil && g.Team().Epoch == q.GetEpoch() && r.ledger.Inquire(q.GetGroup(), q.GetCall(), q.GetSignature()) {
-		w.sendTo(&pb.Begun{Group: q.GetGroup(), Call: q.GetCall(), From: r.id, To: q.GetFrom()})
+		w.sendTo(&pb.Begun{Group: q.GetGroup(), Call: q.GetCall(), From: r.id, To: q.GetFrom(), Patient: waitsPatiently(g)})
 	}
 	r.report()
 }
@@ -143,18 +154,16 @@ func (w *Worker) noteBegun(b *pb.Begun) {
 		return
 	}
 	g := r.ledger.Group(b.GetGroup())
-	if oldest := g.Oldest(); oldest != nil && oldest.Number() == b.GetCall() {
-		if stalled, ok := oldest.Work.(*work); ok {
-			stalled.stall.note(b.GetFrom(), g.Team())
-		}
+	if stalled := oldestWork(g); stalled != nil && stalled.Record.Number() == b.GetCall() {
+		stalled.stall.note(b, g.Team())
 	}
 }
 
-func (s *stall) note(begun uint32, team *agree.Team) {
-	if begun == nextRank(team) {
+func (s *stall) note(b *pb.Begun, team *agree.Team) {
+	if b.GetFrom() == nextRank(team) && !b.GetPatient() {
 		s.followed = team.Epoch
 	}
 	if s.begun != nil {
-		s.begun[begun] = true
+		s.begun[b.GetFrom()] = true
 	}
 }

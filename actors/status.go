@@ -61,7 +61,7 @@ func (r *Replica) describeGroups() (groups []*pb.GroupStatus) {
 		if oldest := g.Oldest(); oldest != nil {
 			status.Members = g.Team().Members
 			status.Oldest = &pb.OpenCall{Call: oldest.Number(), Description: strings.ToValidUTF8(oldest.Work.Describe(), "?")}
-			if w, ok := oldest.Work.(*work); ok {
+			if w := oldestWork(g); w != nil {
 				status.Waited = int64(w.stall.age)
 			}
 		}

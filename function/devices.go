@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rondo-go/rondo/actors"
 	"github.com/rondo-go/rondo/cluster"
 	pb "github.com/rondo-go/rondo/messages"
 )
@@ -35,14 +36,12 @@ func newDirectory(view *pb.View) directory {
 	return d
 }
 
-// taskOf numbers a task that has no number after its first replica's ID, which
-// is above every founder's task number and is never given out again.
 func taskOf(member *pb.Member) string {
 	task, _ := cluster.ParseDevice(member.GetWorker().GetTask())
 	if _, numbered := task.Task(); numbered {
 		return task.String()
 	}
-	return fmt.Sprintf("/job:%s/replica:0/task:%d", task.Job(), member.GetFirstReplica())
+	return actors.JoinerTask(task.Job(), member.GetFirstReplica())
 }
 
 func (d directory) byReplica(id uint32) (device, bool) {

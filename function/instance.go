@@ -2,14 +2,13 @@ package function
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
-	"runtime/debug"
 	"slices"
 	"strings"
 
 	"github.com/rondo-go/rondo/cluster"
+	"github.com/rondo-go/rondo/internal/guard"
 	"github.com/rondo-go/rondo/tensor"
 )
 
@@ -104,25 +103,13 @@ func (in *instance) checkArguments(types []tensor.DType) error {
 
 // call runs the body on a goroutine of its own, which the body is free to end.
 func (in *instance) call(ctx context.Context, on cluster.Device, args []tensor.Tensor) (results []tensor.Tensor, err error) {
-	done := make(chan struct{})
-	go func() {
-		returned := false
-		defer close(done)
-		defer func() {
-			if value := recover(); value != nil {
-				err = in.failure(on, fmt.Errorf("panic: %v\n%s", value, debug.Stack()))
-			} else if !returned {
-				err = in.failure(on, errors.New("it ended its goroutine"))
-			}
-		}()
-		out, cause := in.Body(ctx, Call{Args: args, Attrs: maps.Clone(in.values), Device: on})
-		if cause == nil {
-			cause = fit(typesOf(out), in.Outputs, "result")
+	err = guard.Apart(func() (err error) {
+		if results, err = in.Body(ctx, Call{Args: args, Attrs: maps.Clone(in.values), Device: on}); err != nil {
+			return err
 		}
-		results, err, returned = out, in.failure(on, cause), true
-	}()
-	<-done
-	return results, err
+		return fit(typesOf(results), in.Outputs, "result")
+	})
+	return results, in.failure(on, err)
 }
 
 // failure hides the sentinels that the function did not declare, so that an

@@ -287,8 +287,10 @@ type Begun struct {
 	Group uint64                 `protobuf:"fixed64,1,opt,name=group,proto3" json:"group,omitempty"`
 	Call  uint64                 `protobuf:"varint,2,opt,name=call,proto3" json:"call,omitempty"`
 	// Replica IDs.
-	From          uint32 `protobuf:"varint,3,opt,name=from,proto3" json:"from,omitempty"`
-	To            uint32 `protobuf:"varint,4,opt,name=to,proto3" json:"to,omitempty"`
+	From uint32 `protobuf:"varint,3,opt,name=from,proto3" json:"from,omitempty"`
+	To   uint32 `protobuf:"varint,4,opt,name=to,proto3" json:"to,omitempty"`
+	// The sender's call is meant to wait, so it will warn of nobody.
+	Patient       bool `protobuf:"varint,5,opt,name=patient,proto3" json:"patient,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -351,6 +353,13 @@ func (x *Begun) GetTo() uint32 {
 	return 0
 }
 
+func (x *Begun) GetPatient() bool {
+	if x != nil {
+		return x.Patient
+	}
+	return false
+}
+
 var File_rondo_chunk_proto protoreflect.FileDescriptor
 
 const file_rondo_chunk_proto_rawDesc = "" +
@@ -376,12 +385,13 @@ const file_rondo_chunk_proto_rawDesc = "" +
 	"\x04call\x18\x03 \x01(\x04R\x04call\x12\x1c\n" +
 	"\tsignature\x18\x04 \x01(\x06R\tsignature\x12\x12\n" +
 	"\x04from\x18\x05 \x01(\rR\x04from\x12\x0e\n" +
-	"\x02to\x18\x06 \x01(\rR\x02to\"U\n" +
+	"\x02to\x18\x06 \x01(\rR\x02to\"o\n" +
 	"\x05Begun\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\x06R\x05group\x12\x12\n" +
 	"\x04call\x18\x02 \x01(\x04R\x04call\x12\x12\n" +
 	"\x04from\x18\x03 \x01(\rR\x04from\x12\x0e\n" +
-	"\x02to\x18\x04 \x01(\rR\x02toB$Z\"github.com/rondo-go/rondo/messagesb\x06proto3"
+	"\x02to\x18\x04 \x01(\rR\x02to\x12\x18\n" +
+	"\apatient\x18\x05 \x01(\bR\apatientB$Z\"github.com/rondo-go/rondo/messagesb\x06proto3"
 
 var (
 	file_rondo_chunk_proto_rawDescOnce sync.Once

@@ -73,7 +73,7 @@ func (d *Desk) Abandon(r *Run) {
 		d.Pool.Put(p.payload)
 	}
 	clear(r.parked)
-	r.state, r.window, r.parked, r.grants = idle, r.window[:0], r.parked[:0], nil
+	r.state, r.window, r.parked = idle, r.window[:0], r.parked[:0]
 }
 
 // AbandonAll stops every run.

@@ -1,6 +1,10 @@
 package reducers
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/rondo-go/rondo/topology"
+)
 
 // grants is a run's flow control. Block 0 may be sent at once; any other needs
 // its receiver's grant, which comes only for blocks that the receiver has open.
@@ -12,9 +16,14 @@ type grants struct {
 	unsent   []int          // the sources that have yet to be sent it
 }
 
-func newGrants(r *Run) *grants {
-	g := &grants{received: map[uint32]int{}, given: 1}
-	for _, round := range r.Schedule.Rounds {
+// reset starts afresh for a schedule, in the memory that it has.
+func (g *grants) reset(schedule *topology.Schedule) {
+	if g.received == nil {
+		g.received = map[uint32]int{}
+	}
+	clear(g.received)
+	g.given, g.sources, g.unsent = 1, g.sources[:0], g.unsent[:0]
+	for _, round := range schedule.Rounds {
 		for i := range round {
 			if round[i].Receives() {
 				g.sources = append(g.sources, round[i].Peer)
@@ -23,7 +32,6 @@ func newGrants(r *Run) *grants {
 	}
 	slices.Sort(g.sources)
 	g.sources = slices.Compact(g.sources)
-	return g
 }
 
 func (g *grants) allows(replica uint32, block int) bool {
@@ -32,7 +40,7 @@ func (g *grants) allows(replica uint32, block int) bool {
 
 // grant tells the run's sources of room for more blocks, half a window at a time.
 func (a *reducer) grant(r *Run) {
-	g := r.grants
+	g := &r.grants
 	if limit := min(r.first+r.depth, r.blocks); limit > g.given && (limit == r.blocks || limit-g.given >= r.depth/2) {
 		g.given, g.unsent = limit, append(g.unsent[:0], g.sources...)
 	}

@@ -64,7 +64,7 @@ func (a *reducer) start(r *Run) {
 	a.runs = append(a.runs, r)
 	r.cut(a.Chunk)
 	if r.blocks > 1 {
-		r.grants = newGrants(r)
+		r.grants.reset(r.Schedule)
 	}
 	if err := a.claim(r); err != nil {
 		a.end(r, err)
@@ -104,7 +104,7 @@ func (a *reducer) receive(f *link.Frame) {
 }
 
 func (r *Run) granted(h *link.Header) {
-	if g := r.grants; g != nil {
+	if g := &r.grants; r.blocks > 1 {
 		g.received[h.From] = max(g.received[h.From], int(h.Block))
 	}
 }
@@ -132,7 +132,7 @@ func (a *reducer) refill(r *Run) {
 		for len(r.window) > 0 && r.window[0] == nil {
 			r.window, r.first = slices.Delete(r.window, 0, 1), r.first+1
 		}
-		if r.grants != nil {
+		if r.blocks > 1 {
 			a.grant(r)
 		}
 		next := r.first + len(r.window)

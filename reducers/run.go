@@ -69,11 +69,11 @@ type Run struct {
 	first         int      // the lowest block that is not complete
 	window        []*block // the open blocks, from first on; nil where complete
 	parked        []parked // frames that came before their step
-	grants        *grants  // nil for a single block, which needs none
+	grants        grants   // unused for a single block
 }
 
 // Blank returns a zero run that takes over the memory of one that has come back.
-func (r *Run) Blank() Run { return Run{window: r.window, parked: r.parked} }
+func (r *Run) Blank() Run { return Run{window: r.window, parked: r.parked, grants: r.grants} }
 
 // Owner is told how a run ended.
 type Owner interface {

@@ -1,5 +1,7 @@
 package strategy
 
+import "github.com/rondo-go/rondo/internal/guard"
+
 // meeting is where a worker's replicas stop while the first of them runs a
 // function for all. Each brings an argument, and all get the one outcome.
 type meeting struct {
@@ -47,7 +49,7 @@ func (m *meeting) attend(local int, giveUp <-chan struct{}, fn func() error) (he
 		return false
 	}
 	if local == 0 {
-		m.err = guarded(fn)
+		m.err = guard.Apart(fn)
 		close(m.done)
 	}
 	<-m.done

@@ -1,6 +1,10 @@
 package strategy
 
-import "context"
+import (
+	"context"
+
+	"github.com/rondo-go/rondo/internal/guard"
+)
 
 // reader reads one stream ahead of the steps. It keeps what a step was given
 // until a later one asks for what follows, since the step may be run again.
@@ -21,7 +25,7 @@ func openReader[T any](ctx context.Context, source Source[T], in InputContext, f
 	r := &reader[T]{opened: in, cancel: cancel, chunks: make(chan []T, ahead), base: from}
 	go func() {
 		defer close(r.chunks)
-		r.err = guarded(func() error { return r.produce(ctx, source, from, chunkSize) })
+		r.err = guard.Apart(func() error { return r.produce(ctx, source, from, chunkSize) })
 	}()
 	return r
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rondo-go/rondo"
 	"github.com/rondo-go/rondo/cluster"
+	"github.com/rondo-go/rondo/internal/guard"
 )
 
 // PerReplica holds a value for each replica of this worker, at the index that
@@ -86,7 +87,7 @@ func (s *Strategy) run(ctx context.Context, fn func(*Replica) error) error {
 		r := &Replica{run: run, local: local}
 		err := ctx.Err()
 		if err == nil {
-			err = guarded(func() error { return fn(r) })
+			err = guard.Apart(func() error { return fn(r) })
 		}
 		run.leave()
 		for _, h := range r.open {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/rondo-go/rondo"
+	"github.com/rondo-go/rondo/actors"
 	"github.com/rondo-go/rondo/cluster"
 	"github.com/rondo-go/rondo/tensor"
 )
@@ -48,10 +49,9 @@ func (s *Strategy) admit(ctx context.Context) (result rondo.Result, err error) {
 	return result, err
 }
 
-// numberTask names a joiner's task after its first replica's ID, as package
-// function does. No founder has that number.
+// numberTask gives a joiner's task its number.
 func (w *worker) numberTask() (err error) {
-	if w.job.Task, err = cluster.ParseDevice(fmt.Sprintf("/job:%s/replica:0/task:%d", w.job.Task.Job(), w.groups[0].ID())); err == nil {
+	if w.job.Task, err = cluster.ParseDevice(actors.JoinerTask(w.job.Task.Job(), uint32(w.groups[0].ID()))); err == nil {
 		w.devices, err = w.job.LocalDevices(len(w.groups))
 	}
 	return err

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/rondo-go/rondo"
+	"github.com/rondo-go/rondo/function"
 	"github.com/rondo-go/rondo/internal/harness"
 	"github.com/rondo-go/rondo/internal/mesh"
 	pb "github.com/rondo-go/rondo/messages"
@@ -32,6 +33,42 @@ func TestChaosASlowReplicaIsWaitedForAndNamed(t *testing.T) {
 			log.wants(t, 2, "WARN", "call=0", "Barrier", "checkpoint", "group=world", "ranks=[1]", "waited="+waited)
 		}
 		log.wants(t, 6)
+	})
+}
+
+func TestChaosInALargeGroupOnlyTheRankBeforeASlowOneWarns(t *testing.T) {
+	chaosBubble(t, "", func(t *testing.T) {
+		log := newChaosLog(t)
+		rondotest.Run(t, 10, func(ctx context.Context, g *rondo.Group) error {
+			if g.Rank() == 0 || g.Rank() == 4 {
+				time.Sleep(15 * time.Second)
+			}
+			_, err := rondo.Barrier(ctx, g)
+			return err
+		}, log.option())
+		log.wants(t, 1, "replica=3", "[0 4]")
+		log.wants(t, 1, "replica=9", "[0 4]")
+		log.wants(t, 2)
+	})
+}
+
+func TestChaosAStallIsNamedThoughMostMembersServeFunctions(t *testing.T) {
+	chaosBubble(t, "", func(t *testing.T) {
+		log := newChaosLog(t)
+		rondotest.Run(t, 1, func(ctx context.Context, g *rondo.Group) error {
+			functions, err := function.Start(g, function.Library{})
+			if g.Rank() == 5 {
+				time.Sleep(15 * time.Second)
+			}
+			if err == nil && g.Rank()%5 == 0 {
+				_, err = rondo.Sync(ctx, g, nil)
+			}
+			if err != nil {
+				return err
+			}
+			return functions.Serve(ctx)
+		}, rondo.WithReplicas(9), log.option())
+		log.wants(t, 1, "replica=0", "ranks=[5]")
 	})
 }
 

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,10 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rondo-go/rondo/cmd/rondo/internal/launch"
+	"github.com/rondo-go/rondo/internal/link"
 	"github.com/rondo-go/rondo/topology"
 )
-
-var transportNames = []string{"auto", "remoting", "tcp", "shm"}
 
 // runFlags holds the flags of "rondo run" as they were typed.
 type runFlags struct {
@@ -57,11 +55,11 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	set.IntVarP(&f.workers, "workers", "n", 0, fmt.Sprintf("start `N` workers, from 1 to %d", launch.MaxWorkers))
 	set.StringSliceVar(&f.kills, "kill", nil, "kill a worker, as `RANK@DELAY` from when the job has formed; repeatable")
 	set.IntVar(&f.restarts, "restart", 0, "replace up to `N` dead workers with joiners")
-	set.StringVar(&f.transport, "transport", "", "set RONDO_TRANSPORT to `NAME`: "+strings.Join(transportNames, ", "))
+	set.StringVar(&f.transport, "transport", "", "set RONDO_TRANSPORT to `NAME`: "+strings.Join(link.TransportNames, ", "))
 	set.StringVar(&f.algorithm, "algorithm", "", "set RONDO_ALGORITHM to `NAME`: "+strings.Join(algorithmNames, ", "))
 	set.BoolVar(&f.noPrefix, "no-prefix", false, "do not prefix lines with the rank")
 	complete(cmd, map[string][]string{
-		"workers": nil, "kill": nil, "restart": nil, "transport": transportNames, "algorithm": algorithmNames,
+		"workers": nil, "kill": nil, "restart": nil, "transport": link.TransportNames, "algorithm": algorithmNames,
 	})
 }
 
@@ -124,11 +122,11 @@ func (f *runFlags) parseKills() ([]launch.Kill, error) {
 func (f *runFlags) variables(cmd *cobra.Command) ([]string, error) {
 	var env []string
 	if cmd.Flags().Changed("transport") {
-		name := strings.ToLower(strings.TrimSpace(f.transport))
-		if !slices.Contains(transportNames, name) {
-			return nil, fmt.Errorf("--transport %q: choose one of %s", f.transport, strings.Join(transportNames, ", "))
+		transport, err := link.ParseTransport(f.transport)
+		if err != nil {
+			return nil, fmt.Errorf("--transport: %w", err)
 		}
-		env = append(env, "RONDO_TRANSPORT="+name)
+		env = append(env, "RONDO_TRANSPORT="+transport.String())
 	}
 	if cmd.Flags().Changed("algorithm") {
 		algorithm, err := topology.ParseAlgorithm(f.algorithm)

@@ -22,10 +22,7 @@ import (
 
 const maxLength, maxCalls = 1 << 26, 1_000_000
 
-var algorithms = []topology.Algorithm{
-	topology.Ring, topology.Tree, topology.Doubling, topology.Halving,
-	topology.DoubleTree, topology.Hierarchical, topology.Direct,
-}
+var algorithms = topology.Algorithms()[1:] // All but Auto.
 
 type comparison struct{ replicas, length, calls int }
 

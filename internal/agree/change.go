@@ -60,7 +60,7 @@ func (m *Machine) onUpset(upset *pb.Upset) {
 // stalls there is passed over, even if it answers pings.
 func (m *Machine) leader() uint64 {
 	trusted := m.which(func(p *peer) bool { return !p.dead && p.unreached < m.overdue()+m.Timeout/20 })
-	return trusted[int(m.change.stalled/(m.Timeout/2))%len(trusted)] // This worker never suspects itself.
+	return trusted[int(m.change.stalled/(m.Timeout/2+m.slack()))%len(trusted)] // This worker never suspects itself.
 }
 
 func (m *Machine) advanceChange() {

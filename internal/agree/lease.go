@@ -110,7 +110,7 @@ func (m *Machine) tickLease(ran time.Duration) {
 		return
 	}
 	m.lease.starved += ran
-	if m.lease.starved < m.Timeout*3/2 {
+	if m.lease.starved < m.Timeout*3/2+2*m.slack() {
 		return
 	}
 	departed := m.change.accepted.GetDecision().GetDeparted()

@@ -10,7 +10,7 @@ import (
 
 // badLink reports whether others reach a worker that this one has not for so long.
 func (m *Machine) badLink(p *peer, long time.Duration) bool {
-	return !p.dead && p.unreached >= long && m.now-p.vouched < m.Timeout/4
+	return !p.dead && p.unreached >= long && m.fresh(p.vouched)
 }
 
 // checkLink gives way to a worker that only others can reach.
@@ -20,8 +20,9 @@ func (m *Machine) checkLink(p *peer, ran time.Duration) {
 		return
 	}
 	p.cutOff += ran
+	several := !m.majority(func(q *peer) bool { return !q.dead && q.unreached < m.Timeout/2 })
 	// Only time up to the latest word counts: p may have died since.
-	if p.cutOff-(m.now-p.vouched) >= m.patience(p, !m.leased()) {
+	if p.cutOff-(m.now-p.vouched) >= m.patience(p, several) {
 		m.giveWay("this worker cannot reach %s, which others can", p)
 	}
 }

@@ -77,7 +77,7 @@ type Machine struct {
 // input should be a tick.
 func NewMachine(cfg Config, fx Effects) *Machine {
 	return &Machine{
-		Config: cfg, fx: fx, id: cfg.Self.GetId(), delay: cfg.Timeout / 5, // Start-up is a busy time.
+		Config: cfg, fx: fx, id: cfg.Self.GetId(),
 		start: start{offered: never}, lease: lease{since: never},
 	}
 }

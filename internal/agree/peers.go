@@ -29,6 +29,7 @@ type peer struct {
 
 	asked     bool          // a ping waits for its answer
 	unreached time.Duration // for how long
+	pinged    time.Duration // when the last ping of this epoch was sent
 	quiet     time.Duration // the part of unreached that lies in this epoch
 	answered  time.Duration // when the last ping that it answered was sent
 	vouched   time.Duration // when a third worker last said that it is reachable
@@ -87,7 +88,7 @@ func (m *Machine) pingRound() {
 	all, missing, leader := m.watchingAll(), m.which(m.missing), m.leader()
 	for _, p := range m.members() {
 		leads := m.change.age > 0 && p.id == leader
-		underWay := p.asked && p.unreached < m.lag()
+		underWay := m.now-p.pinged < min(m.lag(), m.Timeout/4) && p.asked
 		if p.id != m.id && !p.dead && !underWay && (all || p.asked || leads || m.isNeighbour(p)) {
 			m.ping(p, missing)
 		}
@@ -95,7 +96,7 @@ func (m *Machine) pingRound() {
 }
 
 func (m *Machine) ping(p *peer, missing []uint64) {
-	p.asked = true
+	p.asked, p.pinged = true, m.now
 	m.send(p.id, &pb.Control{Body: &pb.Control_Ping{Ping: &pb.Ping{Sent: int64(m.now), Missing: missing}}})
 }
 
@@ -113,7 +114,7 @@ func (m *Machine) onPing(from *peer, ping *pb.Ping) {
 		if p == nil || p.dead || id == m.id {
 			continue
 		}
-		if m.now-p.answered < m.Timeout/4 {
+		if m.fresh(p.answered) {
 			pong.Reachable = append(pong.Reachable, id)
 		}
 		if m.now-p.answered >= max(m.Timeout/10, m.lag()) {
@@ -124,12 +125,12 @@ func (m *Machine) onPing(from *peer, ping *pb.Ping) {
 }
 
 func (m *Machine) onPong(from *peer, pong *pb.Pong) {
-	if from.asked {
-		m.noteDelay(from.unreached)
-	}
-	from.heard()
 	// An answer that was long on its way says nothing of the present.
 	sent := min(time.Duration(pong.GetSent()), m.now)
+	if from.asked {
+		m.noteDelay(m.now - max(sent, 0))
+	}
+	from.heard()
 	from.answered = max(from.answered, sent)
 	if pong.GetConfirms() {
 		from.confirmed = max(from.confirmed, sent)
@@ -144,6 +145,9 @@ func (m *Machine) onPong(from *peer, pong *pb.Pong) {
 // adoptPeers lays out the peers of a new view, keeping what outlives an epoch.
 func (m *Machine) adoptPeers(d *pb.Decision) {
 	old := m.byID
+	if old == nil && len(d.GetView().GetMembers()) > smallView {
+		m.delay = m.Timeout / 5 // Start-up is a busy time.
+	}
 	m.peers, m.byID = nil, map[uint64]*peer{}
 	add := func(id uint64, member bool) {
 		p := old[id]
@@ -151,7 +155,7 @@ func (m *Machine) adoptPeers(d *pb.Decision) {
 			p = &peer{id: id, answered: never, vouched: never, brokeAt: never}
 		}
 		p.index, p.member = len(m.peers), member
-		p.quiet, p.confirmed, p.denounced = 0, never, false
+		p.quiet, p.pinged, p.confirmed, p.denounced = 0, never, never, false
 		m.peers, m.byID[id] = append(m.peers, p), p
 	}
 	for _, member := range d.GetView().GetMembers() {

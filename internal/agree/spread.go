@@ -160,11 +160,22 @@ func (m *Machine) tell(to, epoch uint64) {
 	case i < len(m.history)-1 || !crosses(m.latest(), to) || m.settled():
 		m.sendDecision(to, m.history[i])
 	default:
-		m.send(to, &pb.Control{Body: &pb.Control_Pending{Pending: &pb.Pending{}}})
-		if !m.spread.active {
-			m.spread.active = true
-			m.tellUninformed()
+		m.putOff(to)
+	}
+}
+
+// putOff has a worker wait for the latest decision, and sees to it that the wait
+// ends: those who hold it up are told, and in the end doubted.
+func (m *Machine) putOff(to uint64) {
+	m.send(to, &pb.Control{Body: &pb.Control_Pending{Pending: &pb.Pending{}}})
+	for _, p := range m.members() {
+		if m.spread.age >= m.Timeout && m.uninformed(p) {
+			m.ask(p)
 		}
+	}
+	if !m.spread.active {
+		m.spread.active = true
+		m.tellUninformed()
 	}
 }
 

@@ -17,15 +17,16 @@ const (
 	SHM
 )
 
-var transportNames = []string{"auto", "remoting", "tcp", "shm"}
+// TransportNames lists the transports in order.
+var TransportNames = []string{"auto", "remoting", "tcp", "shm"}
 
-func (t Transport) String() string { return transportNames[t] }
+func (t Transport) String() string { return TransportNames[t] }
 
 // ParseTransport returns the transport of a name, in any case.
 func ParseTransport(name string) (Transport, error) {
-	i := slices.Index(transportNames, strings.ToLower(strings.TrimSpace(name)))
+	i := slices.Index(TransportNames, strings.ToLower(strings.TrimSpace(name)))
 	if i < 0 {
-		return 0, fmt.Errorf("unknown transport %q: use one of %s", name, strings.Join(transportNames, ", "))
+		return 0, fmt.Errorf("unknown transport %q: use one of %s", name, strings.Join(TransportNames, ", "))
 	}
 	return Transport(i), nil
 }

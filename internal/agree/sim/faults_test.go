@@ -122,7 +122,9 @@ func (s *world) partition(side []*worker, way direction, kinds kind, d time.Dura
 func (s *world) cutLink(a, b *worker, oneWay bool, kinds kind, d time.Duration) *barrier {
 	s.log("the link from %v to %v is cut for %v: one way %v, kinds %b", a, b, d, oneWay, kinds)
 	s.trouble(among(a, b), d)
-	a.badLinks, b.badLinks = append(a.badLinks, b), append(b.badLinks, a)
+	if d >= timeout/4 { // The least patience that an end can have.
+		a.badLinks, b.badLinks = append(a.badLinks, b), append(b.badLinks, a)
+	}
 	return s.raise(&barrier{holds: s.chance(0.4), stops: func(from, to *worker, k kind) bool {
 		return k&kinds != 0 && (from == a && to == b || !oneWay && from == b && to == a)
 	}}, d)

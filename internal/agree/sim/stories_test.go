@@ -228,6 +228,36 @@ func TestALeaverOutwaitsALongRecovery(t *testing.T) {
 	})
 }
 
+func TestALeaverThatReachesOneMemberStillEnds(t *testing.T) {
+	tell(t, 5, idle(16), func(s story) {
+		leaver, contact, stranger := s.workers[12], s.workers[3], s.workers[8]
+		s.on(installed, 1, func(_, _ *worker) {
+			s.cutLink(contact, stranger, false, everything, deadline).holds = false
+			for _, w := range s.allBut(leaver, contact) {
+				s.cutLink(leaver, w, false, everything, deadline).holds = false
+			}
+		})
+		s.inside(leaver, (*replica).leave)
+		s.wait(6 * timeout)
+		s.require(leaver.stopped, "the leaver still waits")
+	})
+}
+
+func TestABrokenLinkBetweenSlowHostsCostsOneEnd(t *testing.T) {
+	for _, n := range []int{4, 12} {
+		tell(t, 20, idle(n), func(s story) {
+			s.slowness = s.upTo(timeout / 7)
+			s.wait(2 * timeout)
+			ends := s.some(2)
+			s.cutLink(ends[0], ends[1], false, everything, deadline).holds = false
+			s.breakLink(ends[0], ends[1], 0)
+			s.breakLink(ends[1], ends[0], 0)
+			s.wait(6 * timeout)
+			s.requireJobOf(s.allBut(s.worker(max(ends[0].id, ends[1].id))))
+		})
+	}
+}
+
 func TestNobodyGivesWayToAWorkerThatHasSinceVanished(t *testing.T) {
 	tell(t, 20, idle(3), func(s story) {
 		first, last := s.workers[0], s.workers[2]
