@@ -168,11 +168,6 @@ func (m *Machine) tell(to, epoch uint64) {
 // ends: those who hold it up are told, and in the end doubted.
 func (m *Machine) putOff(to uint64) {
 	m.send(to, &pb.Control{Body: &pb.Control_Pending{Pending: &pb.Pending{}}})
-	for _, p := range m.members() {
-		if m.spread.age >= m.Timeout && m.uninformed(p) {
-			m.ask(p)
-		}
-	}
 	if !m.spread.active {
 		m.spread.active = true
 		m.tellUninformed()
@@ -214,9 +209,17 @@ func (m *Machine) advanceSpread() {
 	if !s.toldRest && m.settled() {
 		m.tellUninformed()
 	}
-	// Whoever has not answered by the timeout is about to be evicted.
-	s.active = slices.ContainsFunc(m.peers, m.uninformed) && s.age < m.Timeout
-	if !s.active && !m.isMember() {
+	if s.active = slices.ContainsFunc(m.peers, m.uninformed) && s.age < m.Timeout; s.active {
+		return
+	}
+	// Whoever has not answered by the timeout is pinged instead, until it does or
+	// one of the two is evicted.
+	for _, p := range m.members() {
+		if m.uninformed(p) {
+			m.ask(p)
+		}
+	}
+	if !m.isMember() {
 		m.stop(nil)
 	}
 }

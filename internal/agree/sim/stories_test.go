@@ -243,6 +243,17 @@ func TestALeaverThatReachesOneMemberStillEnds(t *testing.T) {
 	})
 }
 
+func TestTheFirstFounderStartsThoughOneLinkWasDownForLong(t *testing.T) {
+	s := story{newWorld(1, nil), t}
+	s.setup = idle(12)
+	s.on(installed, 1, func(first, _ *worker) { s.cutLink(first, s.workers[5], true, everything, timeout+beat).holds = false })
+	for i := range s.founders {
+		s.spawn(i)
+	}
+	s.wait(2 * timeout)
+	s.require(s.workers[0].started, "the first founder still waits for word that all have the view")
+}
+
 func TestABrokenLinkBetweenSlowHostsCostsOneEnd(t *testing.T) {
 	for _, n := range []int{4, 12} {
 		tell(t, 20, idle(n), func(s story) {
