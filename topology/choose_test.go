@@ -19,6 +19,7 @@ func TestChoose(t *testing.T) {
 	}{
 		{"small", Spec{Ranks: 4}, oneHost(4), 4 << 10, Doubling},
 		{"small, two ranks", Spec{Ranks: 2}, oneHost(2), 16 << 10, Doubling},
+		{"small, three ranks", Spec{Ranks: 3}, oneHost(3), 4 << 10, Doubling},
 		{"large, two ranks", Spec{Ranks: 2}, oneHost(2), 256 << 10, Ring},
 		{"medium, a power of two", Spec{Ranks: 8}, oneHost(8), 256 << 10, Halving},
 		{"large, a power of two", Spec{Ranks: 8}, oneHost(8), 4 << 20, Ring},

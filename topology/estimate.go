@@ -22,11 +22,12 @@ func (m *model) upAndDown(n int) work {
 }
 
 // pairing is the price of folding the ranks beyond a power of two in and out.
+// The rank that stands for a pair receives one more buffer and sends one more.
 func (m *model) pairing(c cube) nanoseconds {
 	if c.pairs == 0 {
 		return 0
 	}
-	return m.slowest().time(work{steps: 2, messages: 2, moved: 2 * m.bytes, combined: m.bytes})
+	return m.slowest().time(work{steps: 2, messages: 1, moved: m.bytes, combined: m.bytes})
 }
 
 func (m *model) doublingAllReduce() nanoseconds {

@@ -55,7 +55,7 @@ var contest = procs.Register("contest", func(args []string) error {
 
 // timeTurn returns the mean time of a call on the slowest rank, in microseconds.
 func timeTurn(ctx context.Context, g *rondo.Group, dst, src []float32, algorithm topology.Algorithm) (float64, error) {
-	calls := min(max(mib/len(src), 2), 200)
+	calls := min(max(4*mib/len(src), 2), 100)
 	var began time.Time
 	for call := -max(calls/5, 1); call < calls; call++ {
 		if call == 0 {
@@ -101,12 +101,15 @@ func BenchmarkAlgorithms(b *testing.B) {
 	}
 	printHeading(append(heading, "auto over best")...)
 	for _, c := range grid("all-reduce", lanes, counts, algorithmSizes) {
-		var medians []float64
+		r, auto := newRace[int](), all[entrant{c, 0}]
+		var ratios []float64
 		var columns []string
 		for i := range algorithms {
-			medians = append(medians, all.median(entrant{c, i}))
-			columns = append(columns, figure(medians[i]))
+			for pass, micros := range all[entrant{c, i}] {
+				r.add(i, micros, auto[pass])
+			}
+			ratios, columns = append(ratios, r.ratios.median(i)), append(columns, figure(r.ours.median(i)))
 		}
-		printRow(c.names(), columns, []string{times(medians[0] / slices.Min(medians[1:]))})
+		printRow(c.names(), columns, []string{times(slices.Max(ratios[1:]))})
 	}
 }
