@@ -15,7 +15,7 @@ type link struct {
 // larger messages; raising a price per KiB favours moving fewer bytes.
 var (
 	workerLink  = link{latency: 300, overhead: 500, perKiB: 40}
-	memoryLink  = link{latency: 300, overhead: 700, perKiB: 60}
+	memoryLink  = link{latency: 300, overhead: 1_700, perKiB: 60}
 	socketLink  = link{latency: 3_000, overhead: 7_000, perKiB: 350}
 	networkLink = link{latency: 25_000, overhead: 7_000, perKiB: 850}
 )
