@@ -16,8 +16,7 @@ func (g *Group) blankCall() *call {
 // runAndRecycle is run for a maker that never looks at the call again, and has
 // made no closure that does.
 func (c *call) runAndRecycle() (Result, error) {
-	c.begin(true)
-	result, err := c.wait()
+	result, err := c.run()
 	if g := c.g; err == nil && c.Reset() {
 		c.particulars = particulars{}
 		g.spare.Store(c)
