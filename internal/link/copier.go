@@ -10,7 +10,7 @@ const (
 	// minStreamed is the least that is worth timing, and sending past the cache.
 	minStreamed = 16 << 10
 	// One copy in trialEvery is made in the way that has been the worse.
-	trialEvery = 64
+	trialEvery = 32
 )
 
 // copier writes payloads into a ring in whichever of two ways is faster now.
@@ -24,12 +24,13 @@ type copier struct {
 	copies           uint
 }
 
-// pace is a moving average of nanoseconds per byte, or 0 before the first copy.
+// pace is an estimate of nanoseconds per byte, or 0 before the first copy.
 type pace float64
 
-// add resists an outlier, since a copy may be preempted.
+// add believes a fast copy at once, and slow ones by degrees: preemption, or the
+// first touch of a page, can slow a copy twentyfold, but nothing hastens one.
 func (p *pace) add(sample pace) {
-	if *p == 0 {
+	if *p == 0 || sample < *p {
 		*p = sample
 	}
 	*p += (min(sample, 2**p) - *p) / 4

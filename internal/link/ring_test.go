@@ -80,3 +80,12 @@ func TestAPaceShrugsOffAnOutlierAndFollowsAChange(t *testing.T) {
 		t.Fatalf("it stays with the cache at %v against %v", c.cached, c.streamed)
 	}
 }
+
+func TestAPaceForgetsAFirstCopyThatWasSlowedByPageFaults(t *testing.T) {
+	var c copier
+	c.cached.add(10)
+	c.streamed.add(20)
+	if c.streamed.add(1); !c.streams() {
+		t.Fatalf("it stays with the cache at %v against %v", c.cached, c.streamed)
+	}
+}
