@@ -80,9 +80,10 @@ func WithTransport(name string) Option { return variable("RONDO_TRANSPORT", name
 // (RONDO_ALGORITHM). The default, [topology.Auto], chooses for each call.
 func WithAlgorithm(a topology.Algorithm) Option { return variable("RONDO_ALGORITHM", a.String()) }
 
-// WithChunkSize sets the size of messages, from 64 bytes to 512 KiB, by default
-// 256 KiB (RONDO_CHUNK_SIZE). Smaller ones stay in cache and fill a pipeline
-// sooner; larger ones cost less to send. It changes how floats round.
+// WithChunkSize sets the size of messages, from 64 bytes to 512 KiB
+// (RONDO_CHUNK_SIZE). Smaller ones stay in cache and fill a pipeline sooner;
+// larger ones cost less to send. The default is 256 KiB for a group that shares
+// memory on one host, and 512 KiB for any other. It changes how floats round.
 func WithChunkSize(bytes int) Option { return variable("RONDO_CHUNK_SIZE", strconv.Itoa(bytes)) }
 
 // WithFailureTimeout sets how long a worker may be silent before the others go

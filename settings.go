@@ -17,7 +17,6 @@ import (
 const (
 	maxReplicas = 1024
 
-	defaultChunk       = 256 << 10
 	minChunk, maxChunk = 64, 512 << 10
 )
 
@@ -27,7 +26,7 @@ type settings struct {
 	cluster.Config
 	transport link.Transport
 	algorithm topology.Algorithm
-	chunk     int
+	chunk     int // 0 if not set
 
 	failureTimeout, startTimeout, stallWarning time.Duration
 
@@ -46,7 +45,7 @@ func readSettings(getenv func(string) string, opts []Option) (*settings, error) 
 	env := &environment{overrides: s.variables, getenv: getenv}
 	s.transport = read(env, "RONDO_TRANSPORT", link.Auto, link.ParseTransport)
 	s.algorithm = read(env, "RONDO_ALGORITHM", topology.Auto, topology.ParseAlgorithm)
-	s.chunk = read(env, "RONDO_CHUNK_SIZE", defaultChunk, parseChunk)
+	s.chunk = read(env, "RONDO_CHUNK_SIZE", 0, parseChunk)
 	s.failureTimeout = read(env, "RONDO_FAILURE_TIMEOUT", 5*time.Second, parseDuration)
 	s.startTimeout = read(env, "RONDO_START_TIMEOUT", 2*time.Minute, parseDuration)
 	s.stallWarning = read(env, "RONDO_STALL_WARNING", 10*time.Second, parseDuration)
@@ -70,8 +69,12 @@ func (s *settings) checkCounts() error {
 
 // shared spells out the settings that all workers of a job must have alike.
 func (s *settings) shared() string {
-	return fmt.Sprintf("transport %v, algorithm %v, chunk size %d, failure timeout %v, majority %v, minimum replicas %d",
-		s.transport, s.algorithm, s.chunk, s.failureTimeout, s.majority, s.minReplicas)
+	chunk := "default"
+	if s.chunk != 0 {
+		chunk = strconv.Itoa(s.chunk)
+	}
+	return fmt.Sprintf("transport %v, algorithm %v, chunk size %s, failure timeout %v, majority %v, minimum replicas %d",
+		s.transport, s.algorithm, chunk, s.failureTimeout, s.majority, s.minReplicas)
 }
 
 // environment reads variables, and gathers what is wrong with them.

@@ -34,6 +34,12 @@ func TestUntidySettingsMeanTheSame(t *testing.T) {
 	}
 }
 
+func TestAChunkSizeOfZeroIsNotTakenForNone(t *testing.T) {
+	if s, err := readOneSetting("RONDO_CHUNK_SIZE", "0"); err == nil {
+		t.Errorf("it gives %s", describeSettings(s))
+	}
+}
+
 // A value is either refused by its variable's name, or within the limits.
 func FuzzSettings(f *testing.F) {
 	for _, value := range tidySettings {
@@ -45,7 +51,7 @@ func FuzzSettings(f *testing.F) {
 			switch {
 			case err != nil && !strings.Contains(err.Error(), name):
 				t.Errorf("%s=%q: the error does not name it: %v", name, value, err)
-			case err == nil && (s.chunk < minChunk || s.chunk > maxChunk || min(s.failureTimeout, s.startTimeout, s.stallWarning) <= 0):
+			case err == nil && (s.chunk != 0 && s.chunk < minChunk || s.chunk > maxChunk || min(s.failureTimeout, s.startTimeout, s.stallWarning) <= 0):
 				t.Errorf("%s=%q gives %s", name, value, describeSettings(s))
 			}
 		}

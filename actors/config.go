@@ -24,7 +24,7 @@ type Config struct {
 	// Network has not been started. The worker closes it.
 	Network   mesh.Network
 	Transport link.Transport
-	// Chunk is the size that messages aim for.
+	// Chunk is the size that messages aim for, or 0 to suit it to the links.
 	Chunk int
 	// StallWarning is how long a call waits before the log says for whom.
 	StallWarning time.Duration

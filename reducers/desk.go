@@ -19,7 +19,7 @@ type Desk struct {
 	Loop  *loop.Loop
 	Pool  *pool.Pool
 	Board *link.Board
-	// Chunk is the size that messages aim for.
+	// Chunk is the size that messages aim for, or 0 to suit it to the links.
 	Chunk int
 	// Stale reports whether no run will ever want a frame.
 	Stale func(*link.Header) bool

@@ -5,6 +5,7 @@
 package reducers
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -18,6 +19,9 @@ import (
 const (
 	// maxBlock caps a block, and so what may arrive for a call before it begins.
 	maxBlock = 2 << 20
+	// The default sizes of a chunk: large enough to make system calls few, or
+	// small enough to stay in cache.
+	defaultChunk, defaultChunkNearby = 512 << 10, 256 << 10
 	// About so much of its buffers a run has under way at a time, within the
 	// limits on depth: enough to fill a network, or little enough to stay in cache.
 	inFlight, inFlightNearby = 2 << 20, 1 << 20
@@ -39,7 +43,8 @@ type Peer struct {
 type Plan struct {
 	Schedule *topology.Schedule
 	Peers    []Peer // by rank
-	// Nearby says that all peers share memory.
+	// Nearby says that all peers are on one host, and may share memory. It must
+	// be the same on every rank.
 	Nearby          bool
 	Inputs, Outputs []vector.Vector
 	// Combine is needed only by a schedule that combines.
@@ -117,7 +122,11 @@ func (r *Run) owns(h *link.Header) bool {
 // cut chooses the size of blocks, alike on every rank, so that the longest
 // message is about one chunk.
 func (r *Run) cut(chunk int) {
-	size := min(chunk*r.Schedule.Parts/max(r.Schedule.Widest, 1), maxBlock)
+	usual, window := defaultChunk, inFlight
+	if r.Nearby {
+		usual, window = defaultChunkNearby, inFlightNearby
+	}
+	size := min(cmp.Or(chunk, usual)*r.Schedule.Parts/max(r.Schedule.Widest, 1), maxBlock)
 	r.blockSize = max(size/r.Unit, 1) * r.Unit
 	longest := 0
 	for _, vectors := range [...][]vector.Vector{r.Inputs, r.Outputs} {
@@ -126,10 +135,6 @@ func (r *Run) cut(chunk int) {
 		}
 	}
 	r.blocks = max((longest+r.blockSize-1)/r.blockSize, 1)
-	window := inFlight
-	if r.Nearby {
-		window = inFlightNearby
-	}
 	r.depth = min(max(window/r.blockSize/max(len(r.Inputs), len(r.Outputs), 1), minDepth), maxDepth)
 	r.first, r.streams = 0, r.blocks > 1 && r.outgrowsCache()
 }

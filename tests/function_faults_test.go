@@ -64,7 +64,7 @@ func TestFunctionCallersDeathFreesItsHandlesAndCancelsItsCalls(t *testing.T) {
 func TestFunctionTransfersMeetFaults(t *testing.T) {
 	x := functionNoise(0, 2<<20)
 	start := func(t *testing.T) (*functionJob, *function.Handle) {
-		j := startFunctionJob(t, 3, 1)
+		j := startFunctionJob(t, 3, 1, rondo.WithChunkSize(256<<10))
 		return j, j.instantiate(t, "Echo", "/task:1", functionT(tensor.TypeUint8))
 	}
 	for _, chunk := range []int{1, 5, 16} {
