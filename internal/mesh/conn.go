@@ -17,10 +17,10 @@ type authenticated struct {
 
 // shake runs one end of a handshake within the given context and the node's
 // patience. It closes the connection if that fails.
-func (n *node) shake(ctx context.Context, conn net.Conn, side func(net.Conn, *tls.Config) *tls.Conn, run func() (terms, error)) (*authenticated, error) {
+func (n *node) shake(ctx context.Context, conn net.Conn, side func(net.Conn, *tls.Config) *tls.Conn, stall time.Duration, run func() (terms, error)) (*authenticated, error) {
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
 	var agreed terms
-	err := n.prepare(conn)
+	err := n.prepare(conn, stall)
 	if err == nil {
 		agreed, err = run()
 	}
@@ -41,26 +41,26 @@ func (n *node) shake(ctx context.Context, conn net.Conn, side func(net.Conn, *tl
 	return a, nil
 }
 
-func (n *node) prepare(conn net.Conn) error {
+func (n *node) prepare(conn net.Conn, stall time.Duration) error {
 	switch c := conn.(type) {
 	case *net.UnixConn:
 		if err := checkUser(c, os.Geteuid()); err != nil {
 			return err
 		}
 	case *net.TCPConn:
-		n.detectBlackHole(c)
+		detectBlackHole(c, stall)
 	}
 	return conn.SetDeadline(time.Now().Add(n.config.patience()))
 }
 
-// detectBlackHole leaves liveness to the peer's kernel, which answers for a
-// stopped or starved process too. gRPC's pings would take that for broken.
-func (n *node) detectBlackHole(conn *net.TCPConn) {
-	patience := n.config.patience()
-	keepAlive := net.KeepAliveConfig{Enable: true, Idle: patience / 2, Interval: patience / 8, Count: 4}
+// detectBlackHole ends a connection that the peer's kernel has left unanswered
+// for stall. The kernel answers for a stopped or starved process too, where
+// gRPC's pings would take that for broken.
+func detectBlackHole(conn *net.TCPConn, stall time.Duration) {
+	keepAlive := net.KeepAliveConfig{Enable: true, Idle: stall / 2, Interval: stall / 8, Count: 4}
 	// Some sandboxes lack these options, and the connection works without.
 	_ = conn.SetKeepAliveConfig(keepAlive)
-	_ = limitRetransmission(conn, patience)
+	_ = limitRetransmission(conn, stall)
 }
 
 func (n *node) wantsTLS(conn net.Conn) bool {

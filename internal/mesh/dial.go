@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"syscall"
+	"time"
 
 	"github.com/rondo-go/rondo/messages"
 )
@@ -14,15 +15,16 @@ import (
 // errProvenDead marks the failure of a dial that met proof and reported it.
 var errProvenDead = errors.New("the worker is dead")
 
-// dial connects to a known worker over TCP.
-func (n *node) dial(ctx context.Context, worker uint64, purpose messages.Hello_Purpose) (*authenticated, error) {
+// dial connects to a known worker over TCP. The connection ends, also as it
+// opens, if the worker's host leaves it unanswered for stall.
+func (n *node) dial(ctx context.Context, worker uint64, purpose messages.Hello_Purpose, stall time.Duration) (*authenticated, error) {
 	// What counts is whether the worker had answered before this dial began:
 	// a refusal may be older than a handshake that completes meanwhile.
 	p, known := n.peers.get(worker)
 	if !known {
 		return nil, fmt.Errorf("worker %s has no known address", workerName(worker))
 	}
-	conn, err := n.dialAddress(ctx, p.address, terms{worker: worker, purpose: purpose})
+	conn, err := n.dialAddress(ctx, p.address, terms{worker: worker, purpose: purpose}, stall)
 	if p.met && (errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, errOtherWorker)) {
 		n.peers.update(worker, func(p *peer) { p.dead = true })
 		n.listener().Dead(worker)
@@ -31,18 +33,18 @@ func (n *node) dial(ctx context.Context, worker uint64, purpose messages.Hello_P
 	return conn, err
 }
 
-func (n *node) dialAddress(ctx context.Context, address string, ask terms) (*authenticated, error) {
-	dialer := net.Dialer{Timeout: n.config.patience(), KeepAlive: -1}
+func (n *node) dialAddress(ctx context.Context, address string, ask terms, stall time.Duration) (*authenticated, error) {
+	dialer := net.Dialer{Timeout: stall, KeepAlive: -1}
 	conn, err := dialer.DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	return n.introduce(ctx, conn, ask)
+	return n.introduce(ctx, conn, ask, stall)
 }
 
-func (n *node) introduce(ctx context.Context, conn net.Conn, ask terms) (*authenticated, error) {
+func (n *node) introduce(ctx context.Context, conn net.Conn, ask terms, stall time.Duration) (*authenticated, error) {
 	ask.tls = n.wantsTLS(conn)
-	a, err := n.shake(ctx, conn, tls.Client, func() (terms, error) { return n.identity.introduce(conn, ask) })
+	a, err := n.shake(ctx, conn, tls.Client, stall, func() (terms, error) { return n.identity.introduce(conn, ask) })
 	if err != nil {
 		return nil, fmt.Errorf("cannot connect to the worker at %v: %w", conn.RemoteAddr(), err)
 	}
@@ -66,12 +68,12 @@ func (n *node) DialLane(ctx context.Context, worker uint64, local bool) (*LaneCo
 
 func (n *node) dialLane(ctx context.Context, worker uint64, local bool) (*authenticated, error) {
 	if !local {
-		return n.dial(ctx, worker, messages.Hello_PURPOSE_LANE)
+		return n.dial(ctx, worker, messages.Hello_PURPOSE_LANE, n.config.patience())
 	}
 	// A failure here proves nothing: the worker may be on another host.
 	conn, err := dialLocal(ctx, worker)
 	if err != nil {
 		return nil, err
 	}
-	return n.introduce(ctx, conn, terms{worker: worker, purpose: messages.Hello_PURPOSE_LANE})
+	return n.introduce(ctx, conn, terms{worker: worker, purpose: messages.Hello_PURPOSE_LANE}, n.config.patience())
 }

@@ -81,7 +81,7 @@ func (d *door) dequeue(place *list.Element) {
 
 func (d *door) admit(ctx context.Context, conn net.Conn, place *list.Element) {
 	n := d.node
-	a, err := n.shake(ctx, conn, tls.Server, func() (terms, error) {
+	a, err := n.shake(ctx, conn, tls.Server, n.config.patience(), func() (terms, error) {
 		return n.identity.answer(conn, n.wantsTLS(conn), d.serves)
 	})
 	d.dequeue(place)

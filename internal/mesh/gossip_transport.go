@@ -81,9 +81,9 @@ func (t *gossipTransport) DialAddressTimeout(to memberlist.Address, timeout time
 
 func (t *gossipTransport) dial(ctx context.Context, to memberlist.Address) (*authenticated, error) {
 	if worker, ok := parseWorkerName(to.Name); ok {
-		return t.node.dial(ctx, worker, messages.Hello_PURPOSE_GOSSIP)
+		return t.node.dial(ctx, worker, messages.Hello_PURPOSE_GOSSIP, t.node.config.patience())
 	}
-	a, err := t.node.dialAddress(ctx, to.Addr, terms{worker: anyWorker, purpose: messages.Hello_PURPOSE_GOSSIP})
+	a, err := t.node.dialAddress(ctx, to.Addr, terms{worker: anyWorker, purpose: messages.Hello_PURPOSE_GOSSIP}, t.node.config.patience())
 	// Reported from here because Join flattens errors to text.
 	if _, refused := errors.AsType[*refusal](err); refused && t.isNews(to.Addr, err) {
 		t.node.listener().Refused(err)

@@ -64,7 +64,7 @@ func (n *node) probe(ctx context.Context, worker uint64) {
 func (n *node) probeOnce(ctx context.Context, worker uint64, limit time.Duration) (settled bool) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	a, err := n.dial(ctx, worker, messages.Hello_PURPOSE_PROBE)
+	a, err := n.dial(ctx, worker, messages.Hello_PURPOSE_PROBE, n.config.patience())
 	if err == nil {
 		a.Conn.Close()
 	}

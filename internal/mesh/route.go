@@ -117,14 +117,15 @@ func (s *session) dial() (net.Conn, error) {
 		return nil, s.ctx.Err()
 	}
 	n := s.route.remoting.node
-	a, err := n.dial(s.ctx, s.route.to.worker, messages.Hello_PURPOSE_REMOTING)
+	stall := n.config.patience()
+	if s.route.to.path == ControlPath {
+		// A network that loses this one connection must not make a live worker
+		// look silent for the whole failure timeout. A new one costs little.
+		stall /= 4
+	}
+	a, err := n.dial(s.ctx, s.route.to.worker, messages.Hello_PURPOSE_REMOTING, stall)
 	if err != nil {
 		return nil, err
-	}
-	if s.route.to.path == ControlPath {
-		// A firewall that forgets this connection must not make a live worker
-		// look silent for the whole failure timeout. A new one costs little.
-		_ = limitRetransmission(a.Conn.(*net.TCPConn), n.config.patience()/4)
 	}
 	// gRPC does not wait for a transport that has failed, but closing the
 	// connection is the last thing that one does.

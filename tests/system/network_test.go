@@ -140,17 +140,29 @@ func TestRejectingFirewallWithMajority(t *testing.T) {
 }
 
 // breakConnections gives a verdict on the connections that a host has now, and
-// lets new ones work.
+// lets new ones work. A new one may take the ports of an old one, and to refuse
+// it would be proof of death. So SYNs pass, and addresses count too.
 func (j *networkJob) breakConnections(h *netns.Host, verdict string) {
-	var pairs []string
-	for _, ports := range regexp.MustCompile(`:(\d+) +\S+:(\d+)`).FindAllStringSubmatch(h.Run("ss -Htn state established"), -1) {
-		pairs = append(pairs, ports[1]+" . "+ports[2])
+	var ends []string
+	for _, end := range regexp.MustCompile(`:(\d+) +\S*?([\d.]+)\]?:(\d+)`).FindAllStringSubmatch(h.Run("ss -Htn state established"), -1) {
+		ends = append(ends, strings.Join(end[1:], " . "))
 	}
-	h.Filter("tcp dport . tcp sport { " + strings.Join(pairs, ", ") + " } counter " + verdict)
+	h.Filter("tcp flags & syn == 0 tcp dport . ip saddr . tcp sport { " + strings.Join(ends, ", ") + " } counter " + verdict)
 	tally.GoOn(j.t, j.members)
 	if counted(h) == 0 {
 		j.t.Fatalf("no connection of %s was broken", h.Name)
 	}
+}
+
+// loseRedials resets the connections that a host has opened. Those that it opens
+// in the next second never get the packets that match, and later ones work.
+func loseRedials(h *netns.Host, match string) {
+	usePorts := func(ports string) { h.Run("echo " + ports + " > /proc/sys/net/ipv4/ip_local_port_range") }
+	h.Filter("tcp dport 61000-62999 " + match + " drop")
+	usePorts("61000 62999")
+	h.Filter("tcp dport 32768-60999 " + reject)
+	time.Sleep(time.Second)
+	usePorts("63000 64999")
 }
 
 func TestPassingNetworkFaultsCostNobody(t *testing.T) {
@@ -162,6 +174,8 @@ func TestPassingNetworkFaultsCostNobody(t *testing.T) {
 				}
 			},
 			"a firewall forgets its connections": func(j *networkJob) { j.breakConnections(j.hosts[0], "drop") },
+			"redials are lost as they connect":   func(j *networkJob) { loseRedials(j.hosts[1], "") },
+			"redials are lost in the handshake":  func(j *networkJob) { loseRedials(j.hosts[1], "tcp flags & syn == 0") },
 			"a brief cut": func(j *networkJob) {
 				netns.Cut(j.hosts[1:], j.hosts[:1], "drop")
 				time.Sleep(500 * time.Millisecond)
