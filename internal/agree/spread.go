@@ -116,8 +116,8 @@ func (m *Machine) greet(d *pb.Decision) {
 }
 
 func (m *Machine) evicted() {
-	m.stop(fmt.Errorf("%w: the others had no answer from this worker for %v and went on without it; "+
-		"it can join again as a new worker", ErrEvicted, m.Timeout))
+	m.stop(fmt.Errorf("%w: the others had no answer from this worker for %v, or were refused at its address, "+
+		"and went on without it; it can join again as a new worker", ErrEvicted, m.Timeout))
 }
 
 // inStep reports whether a message is of this worker's epoch. If not, it helps
