@@ -20,7 +20,9 @@ var allocator = procs.Register("allocator", func([]string) error {
 			}
 			fmt.Println("allocations", count)
 		}
-		return nil
+		// A worker that left now would add a view change to its peer's count.
+		_, err := rondo.Barrier(ctx, g)
+		return err
 	})
 })
 
