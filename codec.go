@@ -1,7 +1,6 @@
 package rondo
 
 import (
-	"bytes"
 	"cmp"
 	"encoding"
 	"encoding/gob"
@@ -9,6 +8,8 @@ import (
 	"reflect"
 
 	"google.golang.org/protobuf/proto"
+
+	"github.com/rondo-go/rondo/internal/bulk"
 )
 
 // boxed lets gob carry a nil map, slice or pointer.
@@ -22,7 +23,7 @@ func protoType[V any]() proto.Message {
 }
 
 func encodeValues[V any](values []V) ([]byte, error) {
-	var buf bytes.Buffer
+	var buf bulk.Buffer
 	encoder := gob.NewEncoder(&buf)
 	for _, value := range values {
 		var err error
@@ -38,11 +39,11 @@ func encodeValues[V any](values []V) ([]byte, error) {
 			return nil, fmt.Errorf("encoding a value: %w", err)
 		}
 	}
-	return buf.Bytes(), nil
+	return buf, nil
 }
 
 func decodeValues[V any](encoded []byte, count int) ([]V, error) {
-	decoder, values := gob.NewDecoder(bytes.NewReader(encoded)), make([]V, count)
+	decoder, values := gob.NewDecoder(bulk.Reader(encoded)), make([]V, count)
 	for i := range values {
 		var err error
 		if values[i], err = decodeValue[V](decoder); err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/rondo-go/rondo/actors"
+	"github.com/rondo-go/rondo/internal/bulk"
 	"github.com/rondo-go/rondo/internal/kernel"
 	"github.com/rondo-go/rondo/internal/vector"
 	"github.com/rondo-go/rondo/reducers"
@@ -173,7 +174,7 @@ func (e *exchange[T]) makeRoom(c *call, team *actors.Team, plan *reducers.Plan) 
 		if length < 0 || length > maxEntry/int64(c.dtype.Size()) {
 			return fmt.Errorf("rank %d sends %d elements: an entry may have up to 1 TiB", seenRank, length)
 		}
-		e.received[seenRank] = slices.Grow(e.received[seenRank], int(length))[:length]
+		e.received[seenRank] = bulk.Resize(e.received[seenRank], int(length))
 		output := kernel.Bytes(e.received[seenRank])
 		plan.Outputs, apart = append(plan.Outputs, vector.Vector{Data: output}), append(apart, output)
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/rondo-go/rondo/actors"
 	"github.com/rondo-go/rondo/internal/guard"
 	"github.com/rondo-go/rondo/internal/kernel"
-	"github.com/rondo-go/rondo/internal/vector"
 	"github.com/rondo-go/rondo/reducers"
 	"github.com/rondo-go/rondo/tensor"
 	"github.com/rondo-go/rondo/topology"
@@ -188,15 +187,21 @@ func (s *syncing) handOver() error {
 	}
 }
 
+// send broadcasts the state's length and then the state. They are two calls so
+// that a joiner allocates between them, where it does not hold up its worker's loop.
 func (s *syncing) send(from ID, joiners []ID) error {
-	c, h := s.call(handoverKind), &handover{joiners: joiners}
-	c.root, c.Stages, c.plan = from, 2, h.plan
-	if c.isRoot() && s.state != nil {
-		c.refuse(guard.Call(func() (err error) {
-			h.data, err = s.state.MarshalBinary()
-			return err
-		}))
+	c := s.handover(from, joiners)
+	data := s.marshal(c)
+	size := []int64{int64(len(data))}
+	c.vectors[0].Data = kernel.Bytes(size)
+	if err := s.make(c); err != nil {
+		return err
 	}
+	c = s.handover(from, joiners)
+	if c.refuse(checkStateSize(size[0])); c.ok() && s.blank {
+		data = make([]byte, size[0])
+	}
+	c.vectors[0].Data = data
 	if err := s.make(c); err != nil {
 		return err
 	}
@@ -206,7 +211,7 @@ func (s *syncing) send(from ID, joiners []ID) error {
 		}
 	}
 	if s.blank && s.state != nil {
-		if err := guard.Call(func() error { return s.state.UnmarshalBinary(h.data) }); err != nil {
+		if err := guard.Call(func() error { return s.state.UnmarshalBinary(data) }); err != nil {
 			return fmt.Errorf("rondo: reading the job's state: %w", err)
 		}
 	}
@@ -214,24 +219,34 @@ func (s *syncing) send(from ID, joiners []ID) error {
 	return nil
 }
 
-// handover broadcasts the state's length and then the state, to joiners only.
-type handover struct {
-	joiners []ID
-	length  [1]int64
-	data    []byte
+// marshal returns the state that the root of c sends, or has c refused.
+func (s *syncing) marshal(c *call) (data []byte) {
+	if !c.isRoot() || s.state == nil {
+		return nil
+	}
+	c.refuse(guard.Call(func() (err error) {
+		data, err = s.state.MarshalBinary()
+		return err
+	}))
+	c.refuse(checkStateSize(int64(len(data))))
+	return data
 }
 
-func (h *handover) plan(c *call, stage int, team *actors.Team, plan *reducers.Plan) error {
-	team = team.Subset(func(id uint32) bool { return ID(id) == c.root || slices.Contains(h.joiners, ID(id)) })
-	switch {
-	case stage == 0:
-		h.length[0] = int64(len(h.data))
-		c.vectors[0] = vector.Vector{Data: kernel.Bytes(h.length[:])}
-	case h.length[0] < 0 || h.length[0] > maxEntry:
-		return fmt.Errorf("the state has %d bytes: it may have up to 1 TiB", h.length[0])
-	default:
-		h.data = slices.Grow(h.data[:0], int(h.length[0]))[:h.length[0]]
-		c.vectors[0] = vector.Vector{Data: h.data}
+func checkStateSize(size int64) error {
+	if size < 0 || size > maxEntry {
+		return fmt.Errorf("the state has %d bytes: it may have up to 1 TiB", size)
 	}
-	return planBroadcast(c, stage, team, plan)
+	return nil
+}
+
+// handover prepares a broadcast that all members make, and that only the joiners
+// receive. The caller sets its buffer.
+func (s *syncing) handover(from ID, joiners []ID) *call {
+	c := s.call(handoverKind)
+	c.root = from
+	c.plan = func(c *call, stage int, team *actors.Team, plan *reducers.Plan) error {
+		team = team.Subset(func(id uint32) bool { return ID(id) == from || slices.Contains(joiners, ID(id)) })
+		return planBroadcast(c, stage, team, plan)
+	}
+	return c
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rondo-go/rondo/internal/bulk"
 	"github.com/rondo-go/rondo/internal/kernel"
 	"github.com/rondo-go/rondo/tensor"
 )
@@ -23,11 +24,15 @@ func stored(t tensor.Tensor) []byte {
 	return data
 }
 
-// mapped returns a tensor like t, of a given type, whose memory fn makes from t's.
+// mapped returns a tensor like t, of a given type, whose elements fn makes from
+// t's. It is given them in pieces, since a kernel cannot be preempted.
 func mapped(t tensor.Tensor, to tensor.DType, fn func(dst, src []byte)) tensor.Tensor {
 	kept := t.Stored()
+	src := stored(t)
 	dst := make([]byte, kept.Len()*to.Size())
-	fn(dst, stored(t))
+	bulk.Each(kept.Len(), func(start, end int) {
+		fn(dst[start*to.Size():end*to.Size()], src[start*t.DType().Size():end*t.DType().Size()])
+	})
 	// Neither fails, since the length fits the shape and the shape is t's own.
 	result, _ := tensor.FromBytes(to, dst, kept.Shape()...)
 	if t.IsConstant() {
@@ -67,7 +72,12 @@ func add(a, b tensor.Tensor) (_ tensor.Tensor, err error) {
 			return b, err
 		}
 	}
-	return mapped(a, a.DType(), func(dst, src []byte) { kernel.Binary(kernel.Sum, a.DType())(dst, src, stored(b)) }), nil
+	sum := kernel.Binary(kernel.Sum, a.DType())
+	rest := stored(b)
+	return mapped(a, a.DType(), func(dst, src []byte) {
+		sum(dst, src, rest[:len(src)])
+		rest = rest[len(src):]
+	}), nil
 }
 
 // filledLike returns a constant with the shape and the float type of t.
@@ -105,7 +115,7 @@ func sumAxis(t tensor.Tensor, axis int) (tensor.Tensor, error) {
 	src := stored(t)
 	for total := range slices.Chunk(stored(result), row) {
 		for range length {
-			sum(total, total, src[:row])
+			bulk.Each(row, func(start, end int) { sum(total[start:end], total[start:end], src[start:end]) })
 			src = src[row:]
 		}
 	}

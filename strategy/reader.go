@@ -3,6 +3,7 @@ package strategy
 import (
 	"context"
 
+	"github.com/rondo-go/rondo/internal/bulk"
 	"github.com/rondo-go/rondo/internal/guard"
 )
 
@@ -74,7 +75,8 @@ func (r *reader[T]) read(ctx context.Context, from, count int) (values []T, last
 		}
 		select {
 		case chunk, open := <-r.chunks:
-			r.buffer, r.ended = append(r.buffer, chunk...), !open
+			r.buffer = bulk.Append(r.buffer, chunk)
+			r.ended = !open
 		case <-ctx.Done():
 			return nil, false, ctx.Err()
 		}

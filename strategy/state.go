@@ -1,7 +1,6 @@
 package strategy
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rondo-go/rondo/internal/bulk"
 	"github.com/rondo-go/rondo/strategy/internal/safetensors"
 	"github.com/rondo-go/rondo/tensor"
 )
@@ -75,26 +75,39 @@ func (s *Strategy) install(st state, local int, holdsSums bool) {
 	}
 }
 
-func (st state) write(w io.Writer) error {
+// parts returns the state as a file, in parts that share the values' memory.
+func (st state) parts() ([][]byte, error) {
 	inputs, err := json.Marshal(st.cursors)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	f := safetensors.File{Tensors: st.values, Metadata: map[string]string{
 		keyVersion: formatVersion, keySaves: strconv.FormatInt(st.saves, 10), keyInputs: string(inputs),
 	}}
 	f.Metadata[keyChecksum] = checksum(f)
-	return safetensors.Write(w, f)
+	return safetensors.Encode(f)
+}
+
+func (st state) write(w io.Writer) error {
+	parts, err := st.parts()
+	if err != nil {
+		return err
+	}
+	for _, part := range parts {
+		if _, err := w.Write(part); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (st state) encode() ([]byte, error) {
-	var buf bytes.Buffer
-	err := st.write(&buf)
-	return buf.Bytes(), err
+	parts, err := st.parts()
+	return bulk.Join(parts...), err
 }
 
 func decodeState(data []byte) (state, error) {
-	return readState(bytes.NewReader(data), int64(len(data)))
+	return readState(bulk.Reader(data), int64(len(data)))
 }
 
 // readState also accepts a file from another program, which has only tensors.
@@ -130,7 +143,8 @@ func checksum(f safetensors.File) string {
 	for _, name := range slices.Sorted(maps.Keys(f.Tensors)) {
 		t := f.Tensors[name]
 		fmt.Fprintf(h, "%s\n%s\n%v\n", name, safetensors.TypeName(t.DType()), t.Shape())
-		_, _ = h.Write(stored(t))
+		data := stored(t)
+		bulk.Each(len(data), func(start, end int) { _, _ = h.Write(data[start:end]) })
 	}
 	return fmt.Sprintf("%08x", h.Sum32())
 }

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"slices"
 
 	"github.com/rondo-go/rondo"
+	"github.com/rondo-go/rondo/internal/bulk"
 )
 
 // Steps goes through the rest of a dataset. For each step it calls fn on every
@@ -148,5 +148,5 @@ func (st *stepper[T, R]) batch(r *Replica, samples []T, total int) Batch[T] {
 	if st.onHost {
 		return Batch[T]{Samples: samples, Total: total, Device: st.s.devices[0]}
 	}
-	return Batch[T]{Samples: slices.Clone(samples), Total: total, Device: r.Device()}
+	return Batch[T]{Samples: bulk.Clone(samples), Total: total, Device: r.Device()}
 }

@@ -1,13 +1,13 @@
 package strategy
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/rondo-go/rondo"
+	"github.com/rondo-go/rondo/internal/bulk"
 	"github.com/rondo-go/rondo/internal/kernel"
 	"github.com/rondo-go/rondo/strategy/internal/safetensors"
 	"github.com/rondo-go/rondo/tensor"
@@ -157,10 +157,10 @@ func (v *variable) read(ctx context.Context) (tensor.Tensor, error) {
 // replica holds it all.
 func (v *variable) assign(local int, value tensor.Tensor, holdsSum bool) {
 	if v.onRead != nil && *v.onRead == rondo.Sum && !holdsSum {
-		clear(v.on(local))
+		bulk.Clear(v.on(local))
 		return
 	}
-	copy(v.on(local), stored(value))
+	bulk.Copy(v.on(local), stored(value))
 }
 
 // backUp keeps the value for rollBack. One copy serves a mirrored variable.
@@ -171,9 +171,9 @@ func (v *variable) backUp() {
 	}
 	for local := range distinct {
 		if local == len(v.backup) {
-			v.backup = append(v.backup, bytes.Clone(v.on(local)))
+			v.backup = append(v.backup, bulk.Clone(v.on(local)))
 		} else {
-			copy(v.backup[local], v.on(local))
+			bulk.Copy(v.backup[local], v.on(local))
 		}
 	}
 }
@@ -183,6 +183,6 @@ func (v *variable) rollBack() {
 		return // It was made during the step.
 	}
 	for local := range v.copies {
-		copy(v.on(local), v.backup[local%len(v.backup)])
+		bulk.Copy(v.on(local), v.backup[local%len(v.backup)])
 	}
 }

@@ -3,6 +3,8 @@ package tensor
 import (
 	"fmt"
 	"slices"
+
+	"github.com/rondo-go/rondo/internal/bulk"
 )
 
 // Constant returns a tensor whose every element is value. It holds the value
@@ -52,6 +54,6 @@ func (t Tensor) Dense() (Tensor, error) {
 // repeat fills dst with copies of element.
 func repeat(dst, element []byte) {
 	for n := copy(dst, element); n < len(dst); {
-		n += copy(dst[n:], dst[:n])
+		n += bulk.Copy(dst[n:], dst[:n])
 	}
 }

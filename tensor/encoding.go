@@ -4,13 +4,19 @@ import (
 	"fmt"
 	"math"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/rondo-go/rondo/internal/bulk"
 	"github.com/rondo-go/rondo/messages"
 )
 
 // maxEncoded leaves room for a shape below protobuf's limit of 2 GiB.
 const maxEncoded = math.MaxInt32 - 1024
+
+// dataField is the number of the field that holds the elements. It is written and
+// read here, because protobuf would copy it in one go and so stop the process.
+const dataField = 4
 
 // MarshalBinary encodes t as the protobuf message rondo.v1.Tensor, which holds
 // less than 2 GiB. A constant is encoded as one value.
@@ -21,11 +27,17 @@ func (t Tensor) MarshalBinary() ([]byte, error) {
 	if len(t.data) > maxEncoded {
 		return nil, fmt.Errorf("%w: %s does not fit in a protobuf message of 2 GiB; encode slices of it", ErrTooLarge, t.kind())
 	}
-	m := &messages.Tensor{Dtype: uint32(t.dtype), Constant: t.constant, Data: t.data}
+	m := &messages.Tensor{Dtype: uint32(t.dtype), Constant: t.constant}
 	for _, length := range t.shape {
 		m.Shape = append(m.Shape, int64(length))
 	}
-	return proto.Marshal(m)
+	head, err := proto.Marshal(m)
+	if err != nil || len(t.data) == 0 {
+		return head, err
+	}
+	head = protowire.AppendTag(head, dataField, protowire.BytesType)
+	head = protowire.AppendVarint(head, uint64(len(t.data)))
+	return bulk.Join(head, t.data), nil
 }
 
 // UnmarshalBinary is the inverse of [Tensor.MarshalBinary]. The memory it takes
@@ -33,13 +45,34 @@ func (t Tensor) MarshalBinary() ([]byte, error) {
 // no reference to data, and leaves t alone on an error.
 func (t *Tensor) UnmarshalBinary(data []byte) error {
 	var m messages.Tensor
-	if err := proto.Unmarshal(data, &m); err != nil {
+	if err := unmarshal(data, &m); err != nil {
 		return fmt.Errorf("tensor: not an encoded tensor: %w", err)
 	}
 	decoded, err := decode(&m)
 	if err == nil {
 		*t = decoded
 	}
+	return err
+}
+
+// unmarshal is [proto.Unmarshal], with the elements copied in pieces.
+func unmarshal(data []byte, m *messages.Tensor) error {
+	var others, elements []byte
+	for len(data) > 0 {
+		number, kind, size := protowire.ConsumeField(data)
+		if size < 0 {
+			return protowire.ParseError(size)
+		}
+		if number == dataField && kind == protowire.BytesType {
+			_, _, tagSize := protowire.ConsumeTag(data)
+			elements, _ = protowire.ConsumeBytes(data[tagSize:])
+		} else {
+			others = append(others, data[:size]...)
+		}
+		data = data[size:]
+	}
+	err := proto.Unmarshal(others, m)
+	m.Data = alignedCopy(elements)
 	return err
 }
 

@@ -1,6 +1,10 @@
 package tensor
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/rondo-go/rondo/internal/bulk"
+)
 
 func bytesOf[T Element](s []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*DTypeOf[T]().Size())
@@ -23,4 +27,8 @@ func allocate(size int) []byte {
 	return bytesOf(make([]uint64, (size+7)/8))[:size:size]
 }
 
-func alignedCopy(b []byte) []byte { return append(allocate(len(b))[:0], b...) }
+func alignedCopy(b []byte) []byte {
+	c := allocate(len(b))
+	bulk.Copy(c, b)
+	return c
+}

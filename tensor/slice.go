@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/rondo-go/rondo/internal/bulk"
 )
 
 // A Range selects the indices from Start up to, but not including, End. It will
@@ -53,7 +55,7 @@ func (t Tensor) cut(ranges []Range, size int) []byte {
 		if out == nil {
 			out = allocate(size)[:0]
 		}
-		out = append(out, run...)
+		out = bulk.Append(out, run)
 	})
 	return out
 }
@@ -101,7 +103,7 @@ func Concat(axis int, parts ...Tensor) (Tensor, error) {
 			if p.constant {
 				repeat(rest[:n], p.data)
 			} else {
-				copy(rest, p.data[row*n:(row+1)*n])
+				bulk.Copy(rest, p.data[row*n:(row+1)*n])
 			}
 			rest = rest[n:]
 		}

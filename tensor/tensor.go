@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+
+	"github.com/rondo-go/rondo/internal/bulk"
 )
 
 // A Tensor is an array of one element type with any number of axes, laid out in
@@ -151,13 +153,13 @@ func (t Tensor) Equal(u Tensor) bool {
 	case t.Len() == 0:
 		return true
 	case t.constant == u.constant:
-		return bytes.Equal(t.data, u.data)
+		return bulk.Equal(t.data, u.data)
 	case u.constant:
 		t, u = u, t
 	}
 	// u repeats its first element if it equals itself shifted by one.
 	size := len(t.data)
-	return bytes.Equal(t.data, u.data[:size]) && bytes.Equal(u.data[size:], u.data[:len(u.data)-size])
+	return bytes.Equal(t.data, u.data[:size]) && bulk.Equal(u.data[size:], u.data[:len(u.data)-size])
 }
 
 func (t Tensor) holds(dtype DType) error {

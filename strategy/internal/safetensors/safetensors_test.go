@@ -35,7 +35,7 @@ func TestReadRefusesHeadersThatLie(t *testing.T) {
 	}
 }
 
-// Whatever Read accepts comes back the same through Write.
+// Whatever Read accepts comes back the same through Encode.
 func FuzzRead(f *testing.F) {
 	f.Add(file(`{}`, ""))
 	f.Add(file(`{"__metadata__":{"k":"v"},"b":{"dtype":"U8","shape":[],"data_offsets":[0,1]},`+
@@ -45,11 +45,11 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
-		var written bytes.Buffer
-		if err := Write(&written, first); err != nil {
+		parts, err := Encode(first)
+		if err != nil {
 			t.Fatal(err)
 		}
-		second, err := read(written.Bytes())
+		second, err := read(bytes.Join(parts, nil))
 		if err != nil || !maps.Equal(first.Metadata, second.Metadata) || !maps.EqualFunc(first.Tensors, second.Tensors, tensor.Tensor.Equal) {
 			t.Fatalf("%v became %v: %v", first, second, err)
 		}

@@ -6,15 +6,16 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 )
 
-// Write writes f, whose names are valid. The same contents give the same bytes.
-func Write(w io.Writer, f File) error {
+// Encode returns the parts of a file that holds f's tensors and metadata, in
+// order. They share the tensors' memory. The names must be valid, and the same
+// contents give the same bytes.
+func Encode(f File) ([][]byte, error) {
 	if err := checkByteOrder(); err != nil {
-		return err
+		return nil, err
 	}
 	// With the widest types first, every tensor is aligned.
 	names := slices.SortedFunc(maps.Keys(f.Tensors), func(a, b string) int {
@@ -22,21 +23,17 @@ func Write(w io.Writer, f File) error {
 	})
 	header, err := encodeHeader(f, names)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if _, err := w.Write(append(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header...)); err != nil {
-		return err
-	}
+	parts := [][]byte{binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header}
 	for _, name := range names {
 		data, err := f.Tensors[name].Bytes()
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if _, err := w.Write(data); err != nil {
-			return err
-		}
+		parts = append(parts, data)
 	}
-	return nil
+	return parts, nil
 }
 
 func encodeHeader(f File, names []string) ([]byte, error) {
