@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/rondo-go/rondo"
+	"github.com/rondo-go/rondo/internal/kernel"
 	"github.com/rondo-go/rondo/tensor"
 )
 
@@ -32,7 +34,15 @@ type Gradients[T rondo.Element] struct {
 	names  []string
 	bytes  int
 	sent   []*rondo.Handle
+	claims []claim // by address
 	err    error
+}
+
+// claim is the memory of a gradient that was added since the last Wait.
+type claim struct {
+	address  uintptr
+	memory   []byte
+	variable string
 }
 
 // NewGradients returns an empty set of gradients that op will combine. opts,
@@ -43,6 +53,7 @@ func NewGradients[T rondo.Element](r *Replica, op rondo.Op, opts ...rondo.CallOp
 
 // Add hands over the gradient of a trainable variable, to be combined in place.
 // The caller must leave it alone until Wait returns, which also reports errors.
+// It is an error for two gradients to share memory, which would be combined twice.
 func (g *Gradients[T]) Add(ctx context.Context, v *Variable[T], gradient []T) {
 	switch length := v.v.copies[0].Len(); {
 	case g.err != nil:
@@ -51,11 +62,32 @@ func (g *Gradients[T]) Add(ctx context.Context, v *Variable[T], gradient []T) {
 	case len(gradient) != length:
 		g.err = fmt.Errorf("strategy: the gradient of %q has %d elements, and the variable has %d", v.Name(), len(gradient), length)
 	default:
-		g.bucket, g.names = append(g.bucket, gradient), append(g.names, v.Name())
+		if g.err = g.claim(v.Name(), kernel.Bytes(gradient)); g.err != nil {
+			return
+		}
+		g.bucket = append(g.bucket, gradient)
+		g.names = append(g.names, v.Name())
 		if g.bytes += length * tensor.DTypeOf[T]().Size(); g.bytes >= g.BucketBytes {
 			g.send(ctx)
 		}
 	}
+}
+
+// claim refuses memory that overlaps an earlier gradient's, in any bucket.
+func (g *Gradients[T]) claim(variable string, memory []byte) error {
+	if len(memory) == 0 {
+		return nil
+	}
+	own := claim{reflect.ValueOf(&memory[0]).Pointer(), memory, variable}
+	i, _ := slices.BinarySearchFunc(g.claims, own, func(a, b claim) int { return cmp.Compare(a.address, b.address) })
+	for _, neighbour := range g.claims[max(i-1, 0):min(i+1, len(g.claims))] {
+		if kernel.Overlap(neighbour.memory, memory) {
+			return fmt.Errorf("strategy: the gradients of %q and %q overlap, and each is combined in place: give each its own memory",
+				neighbour.variable, variable)
+		}
+	}
+	g.claims = slices.Insert(g.claims, i, own)
+	return nil
 }
 
 func (g *Gradients[T]) send(ctx context.Context) {

@@ -28,7 +28,8 @@ type Node struct {
 
 // Backward is given the gradient with respect to a value, and returns the
 // gradient with respect to each input of that value. The given one may be a
-// constant, and is read-only.
+// constant, and is read-only. The tape copies those that are returned, so they
+// may share memory with anything.
 type Backward func(ctx context.Context, gradient tensor.Tensor) ([]tensor.Tensor, error)
 
 // NewTape returns an empty tape.
@@ -84,6 +85,9 @@ func (t *Tape) collective(x *Node, forward func() (tensor.Tensor, error),
 // Gradient returns the gradient, with respect to each source, of the sum of
 // target's elements. Through collectives, that includes the other replicas'
 // targets. A source that the target does not depend on gets zeros.
+//
+// Each gradient has memory of its own, so it may be changed or given to
+// [Gradients.Add].
 func (t *Tape) Gradient(ctx context.Context, target *Node, sources ...*Node) ([]tensor.Tensor, error) {
 	if err := errors.Join(t.check(target), t.check(sources...)); err != nil {
 		return nil, err
@@ -97,10 +101,16 @@ func (t *Tape) Gradient(ctx context.Context, target *Node, sources ...*Node) ([]
 		}
 	}
 	gradients := make([]tensor.Tensor, len(sources))
+	given := map[*Node]bool{}
 	for i, source := range sources {
-		var reached bool
-		if gradients[i], reached = found[source]; !reached {
+		switch gradient, reached := found[source]; {
+		case !reached:
 			gradients[i] = filledLike(source.value, 0)
+		case given[source]:
+			gradients[i] = gradient.Clone()
+		default:
+			gradients[i] = gradient
+			given[source] = true
 		}
 	}
 	return gradients, nil
@@ -118,6 +128,7 @@ func (t *Tape) check(nodes ...*Node) error {
 	return nil
 }
 
+// gradientsByNode owns its tensors: none shares memory with another, or with the user.
 type gradientsByNode map[*Node]tensor.Tensor
 
 // passBack adds what n's gradient contributes to those of its inputs.
@@ -144,6 +155,8 @@ func (found gradientsByNode) passBack(ctx context.Context, n *Node) error {
 			if gradient, err = add(earlier, gradient); err != nil {
 				return err
 			}
+		} else {
+			gradient = gradient.Clone()
 		}
 		found[input] = gradient
 	}

@@ -1,0 +1,113 @@
+package tests
+
+import (
+	"context"
+	"slices"
+	"testing"
+
+	"github.com/rondo-go/rondo"
+	"github.com/rondo-go/rondo/rondotest"
+	"github.com/rondo-go/rondo/strategy"
+	"github.com/rondo-go/rondo/tensor"
+)
+
+// Each gradient fills a bucket, so the two travel as separate calls.
+func TestStrategyTapeGivesEachSourceItsOwnGradient(t *testing.T) {
+	const length = 1 << 20
+	rondotest.Run(t, 3, strategyProgram(func(ctx context.Context, s *strategy.Strategy) {
+		var variables []*strategy.Variable[float32]
+		for _, name := range []string{"a", "b", "a again"} {
+			variables = append(variables, strategyMust(strategy.NewVariable[float32](ctx, s, name, []int{length}, nil)))
+		}
+		strategyOK(strategyEach(ctx, s, func(r *strategy.Replica) {
+			ones := slices.Repeat([]float32{1}, length)
+			tape := strategy.NewTape(r)
+			a := tape.Watch(tensor.Vector(variables[0].On(r)...))
+			b := tape.Watch(tensor.Vector(variables[1].On(r)...))
+			target := tape.Record(tensor.Scalar(float32(0)), func(context.Context, tensor.Tensor) ([]tensor.Tensor, error) {
+				return []tensor.Tensor{tensor.Vector(ones...), tensor.Vector(ones...)}, nil
+			}, a, b)
+			found := strategyMust(tape.Gradient(ctx, target, a, b, a))
+			gradients := strategy.NewGradients[float32](r, rondo.Sum)
+			for i, v := range variables {
+				gradients.Add(ctx, v, strategyMust(tensor.Values[float32](found[i])))
+			}
+			strategyOK(gradients.Wait(ctx))
+			for _, gradient := range found {
+				strategySame("gradient", gradient, strategyMust(tensor.Constant[float32](3, length)))
+			}
+			strategyWant("the backward function's own memory", slices.Max(ones), 1)
+		}))
+	}), strategyPatience)
+}
+
+func TestStrategyBackwardFunctionsMayReuseABuffer(t *testing.T) {
+	rondotest.Run(t, 1, strategyProgram(func(ctx context.Context, s *strategy.Strategy) {
+		strategyOK(strategyEach(ctx, s, func(r *strategy.Replica) {
+			tape := strategy.NewTape(r)
+			scratch := []float64{0}
+			scaled := func(x *strategy.Node, factor float64) *strategy.Node {
+				return tape.Record(x.Value(), func(context.Context, tensor.Tensor) ([]tensor.Tensor, error) {
+					scratch[0] = factor
+					return []tensor.Tensor{tensor.Vector(scratch...)}, nil
+				}, x)
+			}
+			x := tape.Watch(tensor.Vector(0.0))
+			target := tape.Record(x.Value(), func(_ context.Context, dy tensor.Tensor) ([]tensor.Tensor, error) {
+				return []tensor.Tensor{dy, dy}, nil
+			}, scaled(x, 2), scaled(x, 5))
+			strategySame("gradient", strategyMust(tape.Gradient(ctx, target, x))[0], tensor.Vector(7.0))
+		}))
+	}))
+}
+
+func TestStrategyGradientsThatOverlapAreAnError(t *testing.T) {
+	rondotest.Run(t, 3, strategyProgram(func(ctx context.Context, s *strategy.Strategy) {
+		var variables []*strategy.Variable[int32]
+		for _, name := range []string{"a", "b", "c"} {
+			variables = append(variables, strategyMust(strategy.NewVariable[int32](ctx, s, name, []int{4}, nil)))
+		}
+		add := func(bucketBytes int, offsets ...int) error {
+			return strategyErr(strategy.Run(ctx, s, func(ctx context.Context, r *strategy.Replica) (bool, error) {
+				memory := make([]int32, 20)
+				g := strategy.NewGradients[int32](r, rondo.Sum)
+				g.BucketBytes = bucketBytes
+				for i, v := range variables {
+					g.Add(ctx, v, memory[offsets[i]:][:4])
+				}
+				return true, g.Wait(ctx)
+			}))
+		}
+		for _, bucketBytes := range []int{1, 1 << 20} {
+			for _, last := range []int{5, 8, 11} {
+				strategyFails(add(bucketBytes, 8, 0, last), `"a" and "c" overlap`)
+			}
+			strategyOK(add(bucketBytes, 8, 0, 4))
+		}
+	}), strategyPatience)
+}
+
+// The arithmetic works in pieces, which must line up.
+func TestStrategyArithmeticOnLongTensors(t *testing.T) {
+	const length = 600_001
+	rondotest.Run(t, 1, strategyProgram(func(ctx context.Context, s *strategy.Strategy) {
+		rows := make([]tensor.Float16, 2*length)
+		mean := make([]tensor.Float16, length)
+		twice := make([]tensor.Float16, length)
+		for i := range length {
+			mean[i] = tensor.ToFloat16(float32(i % 251))
+			twice[i] = tensor.ToFloat16(float32(i % 251 * 2))
+		}
+		copy(rows[length:], twice)
+		values := []tensor.Tensor{strategyMust(tensor.New(rows, 2, length))}
+		strategySame("mean", strategyMust(s.ReduceAxis(ctx, rondo.Mean, values, 0)), tensor.Vector(mean...))
+		strategyOK(strategyEach(ctx, s, func(r *strategy.Replica) {
+			tape := strategy.NewTape(r)
+			x := tape.Watch(tensor.Vector(mean...))
+			target := tape.Record(x.Value(), func(context.Context, tensor.Tensor) ([]tensor.Tensor, error) {
+				return []tensor.Tensor{x.Value(), x.Value()}, nil
+			}, x, x)
+			strategySame("sum", strategyMust(tape.Gradient(ctx, target, x))[0], tensor.Vector(twice...))
+		}))
+	}))
+}
