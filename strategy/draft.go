@@ -12,6 +12,9 @@ import (
 	"strings"
 )
 
+// maxLinks is how many symbolic links Linux follows in one path.
+const maxLinks = 40
+
 var errNoPath = errors.New("give the path of a file, such as run/model.safetensors")
 
 // draft is a file that is written in full before it replaces another, so that
@@ -21,20 +24,20 @@ type draft struct {
 	stale        []string // the drafts of earlier writers, who were killed or evicted
 }
 
-func writeDraft(target string, write func(io.Writer) error) (*draft, error) {
-	dir, base := filepath.Split(target)
+func writeDraft(path string, write func(io.Writer) error) (*draft, error) {
+	target, err := resolve(path)
+	if err != nil {
+		return nil, err
+	}
 	mode := fs.FileMode(0o666)
 	if info, err := os.Stat(target); err == nil {
 		mode = info.Mode()
 	}
-	if base == "" || mode.IsDir() {
-		return nil, errNoPath
+	if !mode.IsRegular() {
+		return nil, errNoPath // The rename would replace a device or a pipe, not write to it.
 	}
-	dir = filepath.Clean(dir)
-	if err := makeDir(dir); err != nil {
-		return nil, err
-	}
-	prefix := "." + base + ".partial-"
+	dir := filepath.Dir(target)
+	prefix := "." + filepath.Base(target) + ".partial-"
 	d := &draft{path: filepath.Join(dir, prefix+rand.Text()), target: target}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
@@ -43,6 +46,32 @@ func writeDraft(target string, write func(io.Writer) error) (*draft, error) {
 		}
 	}
 	return d, writeDurably(d.path, mode.Perm(), write)
+}
+
+// resolve follows symbolic links to the file that path stands for, which need
+// not exist, and makes its directory. It cleans no path that may hold a link,
+// since "link/.." is not the directory that the link is in.
+func resolve(path string) (string, error) {
+	for range maxLinks {
+		dir, base := filepath.Split(path)
+		if base == "" {
+			return "", errNoPath
+		}
+		if err := makeDir(dir); err != nil {
+			return "", err
+		}
+		link, err := os.Readlink(path)
+		switch {
+		case err != nil: // It is no link, or else writing it will fail too.
+			dir, err = filepath.EvalSymlinks(dir + ".")
+			return filepath.Join(dir, base), err
+		case filepath.IsAbs(link):
+			path = link
+		default:
+			path = dir + link
+		}
+	}
+	return "", errors.New("its symbolic links form a loop: point them at a file")
 }
 
 // publish first removes the stale drafts, so that none can be published later.
@@ -63,19 +92,19 @@ func (d *draft) discard() {
 	}
 }
 
-// makeDir is os.MkdirAll, and durable.
+// makeDir is os.MkdirAll, and durable. dir is empty or ends with a slash.
 func makeDir(dir string) error {
-	parent := filepath.Dir(dir)
-	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || parent == dir {
+	if _, err := os.Stat(dir + "."); !errors.Is(err, fs.ErrNotExist) || dir == "" {
 		return err
 	}
+	parent, _ := filepath.Split(strings.TrimRight(dir, "/"))
 	if err := makeDir(parent); err != nil {
 		return err
 	}
 	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncDir(parent)
+	return syncDir(parent + ".")
 }
 
 func writeDurably(path string, mode fs.FileMode, write func(io.Writer) error) error {
