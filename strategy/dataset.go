@@ -21,14 +21,15 @@ const (
 // datasets, before the first step.
 type Dataset[T any] struct {
 	in     *input
-	source Source[T]
+	stream *stream[T]
 }
 
 // Source opens a stream of values for one epoch. It must give the same values
 // in the same order whenever it is given the same InputContext, on any worker:
 // a stream is opened again, and read past what was used, after a change of
 // members or a restore. The stream is read on a goroutine of its own, and ctx
-// ends when no more of it is wanted.
+// ends when no more of it is wanted. Leaving [Steps] in mid-epoch keeps it open
+// for the next call, until [Dataset.Reset] or the end of the worker's function.
 type Source[T any] func(ctx context.Context, in InputContext) iter.Seq2[T, error]
 
 // InputContext tells a [Source] which stream to open.
@@ -86,14 +87,13 @@ func FetchToHost() DatasetOption { return func(in *input) { in.onHost = true } }
 // the next globalBatch of them, or what is left of the epoch, and divides them
 // among the replicas in rank order, as evenly as they go.
 func FromSlice[T any](s *Strategy, name string, samples []T, globalBatch int, opts ...DatasetOption) (*Dataset[T], error) {
-	in := newInput(s, name, opts)
-	seed := in.seed
-	in.seed = nil
+	in := newInput(s, name, sliceInput, opts)
+	in.length = len(samples)
 	return newGlobal(in, globalBatch, func(_ context.Context, c InputContext) iter.Seq2[T, error] {
 		return func(yield func(T, error) bool) {
 			var order []int
-			if seed != nil {
-				order = rand.New(rand.NewPCG(*seed, uint64(c.Epoch))).Perm(len(samples))
+			if in.seed != nil {
+				order = rand.New(rand.NewPCG(*in.seed, uint64(c.Epoch))).Perm(len(samples))
 			}
 			for i := range samples {
 				if order != nil {
@@ -110,7 +110,7 @@ func FromSlice[T any](s *Strategy, name string, samples []T, globalBatch int, op
 // FromSeq is [FromSlice] for a stream. Every worker reads all of it, and keeps
 // its own replicas' shares.
 func FromSeq[T any](s *Strategy, name string, source Source[T], globalBatch int, opts ...DatasetOption) (*Dataset[T], error) {
-	return newGlobal(newInput(s, name, opts), globalBatch, source)
+	return newGlobal(newInput(s, name, seqInput, opts), globalBatch, source)
 }
 
 // FromPipelines makes a dataset that the source itself shards, into one pipeline
@@ -121,7 +121,7 @@ func FromSeq[T any](s *Strategy, name string, source Source[T], globalBatch int,
 // If there come to be more pipelines than workers, those that have finished
 // their own share out the rest. Workers that join get theirs with the next epoch.
 func FromPipelines[T any](s *Strategy, name string, source Source[T], opts ...DatasetOption) (*Dataset[T], error) {
-	return newDataset(newInput(s, name, opts), source)
+	return newDataset(newInput(s, name, pipelinesInput, opts), source)
 }
 
 func newGlobal[T any](in *input, globalBatch int, source Source[T]) (*Dataset[T], error) {
@@ -147,14 +147,19 @@ func newDataset[T any](in *input, source Source[T]) (*Dataset[T], error) {
 		err = fmt.Errorf("%d epochs: ask for 1 or more", in.epochs)
 	case in.prefetch < 1 || in.prefetch > maxPrefetch:
 		err = fmt.Errorf("a prefetch of %d steps: ask for 1 to %d", in.prefetch, maxPrefetch)
-	case in.seed != nil:
+	case in.seed != nil && in.kind != sliceInput:
 		err = errors.New("only a slice can be shuffled: have the source order its values by InputContext.Epoch")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("strategy: dataset %q: %w", in.name, err)
 	}
+	if err := misfit(in.term().differences(in.subject(), in.s.jobTerms[in.subject()])...); err != nil {
+		return nil, err
+	}
+	d := &Dataset[T]{in, &stream[T]{source: source}}
 	in.s.inputs[in.name] = in
-	return &Dataset[T]{in, source}, nil
+	in.s.streamClosers = append(in.s.streamClosers, d.stream.close)
+	return d, nil
 }
 
 // Position returns how far the dataset has got. During a step, that is where
@@ -166,4 +171,7 @@ func (d *Dataset[T]) Position() Position {
 
 // Reset goes back to the start of the first epoch. All workers call it alike,
 // between steps.
-func (d *Dataset[T]) Reset() { d.in.at = cursor{} }
+func (d *Dataset[T]) Reset() {
+	d.stream.close()
+	d.in.at = cursor{}
+}

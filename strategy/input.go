@@ -8,15 +8,27 @@ import (
 	"github.com/rondo-go/rondo"
 )
 
+// inputKind is the name of the function that made a dataset.
+type inputKind string
+
+const (
+	sliceInput     inputKind = "FromSlice"
+	seqInput       inputKind = "FromSeq"
+	pipelinesInput inputKind = "FromPipelines"
+)
+
 // input is the part of a dataset that does not depend on the type of its samples.
 type input struct {
 	s           *Strategy
 	name        string
+	kind        inputKind
+	length      int // of a slice
 	globalBatch int // 0 if each worker has a pipeline
 	epochs      int
 	prefetch    int
 	seed        *uint64
 	onHost      bool
+	late        bool // it was made after the place that admits joiners
 
 	at cursor
 
@@ -25,8 +37,8 @@ type input struct {
 	workers []int
 }
 
-func newInput(s *Strategy, name string, opts []DatasetOption) *input {
-	in := &input{s: s, name: name, epochs: 1, prefetch: 2}
+func newInput(s *Strategy, name string, kind inputKind, opts []DatasetOption) *input {
+	in := &input{s: s, name: name, kind: kind, epochs: 1, prefetch: 2, late: s.door != nil}
 	for _, opt := range opts {
 		if opt != nil {
 			opt(in)

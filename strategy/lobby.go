@@ -28,6 +28,7 @@ func PerWorker(fn func(context.Context, *Strategy) error) func(context.Context, 
 			if err != nil {
 				return err
 			}
+			defer s.closeStreams()
 			return fn(ctx, s)
 		})
 		return m.err

@@ -83,16 +83,16 @@ func (r *reader[T]) read(ctx context.Context, from, count int) (values []T, last
 	}
 }
 
-// close waits for the source to return, unless ctx ends. It accepts nil.
-func (r *reader[T]) close(ctx context.Context) {
-	if r == nil {
-		return
-	}
+// failed reports whether read has returned the source's error.
+func (r *reader[T]) failed() bool { return r.ended && r.err != nil }
+
+// close waits for the source to return, unless giveUp closes.
+func (r *reader[T]) close(giveUp <-chan struct{}) {
 	r.cancel()
 	for open := true; open; {
 		select {
 		case _, open = <-r.chunks:
-		case <-ctx.Done():
+		case <-giveUp:
 			return
 		}
 	}

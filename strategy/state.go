@@ -1,6 +1,7 @@
 package strategy
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,6 +26,8 @@ const (
 	keySaves    = keyPrefix + "saves"
 	keyInputs   = keyPrefix + "inputs"
 	keyChecksum = keyPrefix + "crc32c"
+	// keyTerms is only in what a joiner is given.
+	keyTerms = keyPrefix + "terms"
 )
 
 // state is what a checkpoint holds, and what a joiner is given.
@@ -32,6 +35,9 @@ type state struct {
 	values  map[string]tensor.Tensor
 	cursors map[string]cursor
 	saves   int64
+	terms   terms // nil in a checkpoint
+	// foreign has the tensors of a file whose types Rondo lacks.
+	foreign map[string]safetensors.Raw
 }
 
 func (s *Strategy) stateWith(values map[string]tensor.Tensor) state {
@@ -45,6 +51,9 @@ func (s *Strategy) stateWith(values map[string]tensor.Tensor) state {
 // checkFits returns an error unless st has every variable. It may have more.
 func (s *Strategy) checkFits(st state) error {
 	for _, name := range slices.Sorted(maps.Keys(s.variables)) {
+		if raw, found := st.foreign[name]; found {
+			return fmt.Errorf("its variable %q has the type %.20q, which Rondo lacks: convert it", name, raw.DType)
+		}
 		value, found := st.values[name]
 		if !found {
 			return fmt.Errorf("it has no variable %q", name)
@@ -85,6 +94,13 @@ func (st state) parts() ([][]byte, error) {
 		keyVersion: formatVersion, keySaves: strconv.FormatInt(st.saves, 10), keyInputs: string(inputs),
 	}}
 	f.Metadata[keyChecksum] = checksum(f)
+	if st.terms != nil {
+		encoded, err := json.Marshal(st.terms)
+		if err != nil {
+			return nil, err
+		}
+		f.Metadata[keyTerms] = string(encoded)
+	}
 	return safetensors.Encode(f)
 }
 
@@ -113,7 +129,7 @@ func decodeState(data []byte) (state, error) {
 // readState also accepts a file from another program, which has only tensors.
 func readState(r io.Reader, size int64) (state, error) {
 	f, err := safetensors.Read(r, size)
-	st := state{values: f.Tensors}
+	st := state{values: f.Tensors, foreign: f.Foreign}
 	ours := func(key string) bool { return strings.HasPrefix(key, keyPrefix) }
 	if err != nil || !slices.ContainsFunc(slices.Collect(maps.Keys(f.Metadata)), ours) {
 		return st, err
@@ -130,6 +146,9 @@ func readState(r io.Reader, size int64) (state, error) {
 	if err := json.Unmarshal([]byte(f.Metadata[keyInputs]), &st.cursors); err != nil {
 		return st, fmt.Errorf("it is corrupt: %s: %w", keyInputs, err)
 	}
+	if err := json.Unmarshal([]byte(cmp.Or(f.Metadata[keyTerms], "null")), &st.terms); err != nil {
+		return st, fmt.Errorf("it is corrupt: %s: %w", keyTerms, err)
+	}
 	return st, nil
 }
 
@@ -140,11 +159,15 @@ func checksum(f safetensors.File) string {
 	for _, key := range []string{keyVersion, keySaves, keyInputs} {
 		fmt.Fprintf(h, "%s\n", f.Metadata[key])
 	}
-	for _, name := range slices.Sorted(maps.Keys(f.Tensors)) {
-		t := f.Tensors[name]
-		fmt.Fprintf(h, "%s\n%s\n%v\n", name, safetensors.TypeName(t.DType()), t.Shape())
-		data := stored(t)
-		bulk.Each(len(data), func(start, end int) { _, _ = h.Write(data[start:end]) })
+	all := map[string]safetensors.Raw{}
+	maps.Copy(all, f.Foreign)
+	for name, t := range f.Tensors {
+		all[name] = safetensors.Raw{DType: safetensors.TypeName(t.DType()), Shape: t.Shape(), Data: stored(t)}
+	}
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		raw := all[name]
+		fmt.Fprintf(h, "%s\n%s\n%v\n", name, raw.DType, raw.Shape)
+		bulk.Each(len(raw.Data), func(start, end int) { _, _ = h.Write(raw.Data[start:end]) })
 	}
 	return fmt.Sprintf("%08x", h.Sum32())
 }

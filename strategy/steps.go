@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/rondo-go/rondo"
 	"github.com/rondo-go/rondo/internal/bulk"
 )
 
@@ -22,10 +21,11 @@ import (
 // The first dataset that a program passes to Steps admits joiners before each of
 // its steps, unless [Strategy.Sync] was called first. A joiner runs the program
 // from its start, and enters the loop at the step that the others have reached.
+// If its variables or datasets differ from the job's, it alone gets an error.
 func Steps[T, R any](ctx context.Context, d *Dataset[T], fn func(context.Context, *Replica, Batch[T]) (R, error)) iter.Seq2[PerReplica[R], error] {
 	return func(yield func(PerReplica[R], error) bool) {
-		st := &stepper[T, R]{input: d.in, source: d.source, fn: fn}
-		defer func() { st.reader.close(ctx) }()
+		st := &stepper[T, R]{input: d.in, stream: d.stream, fn: fn}
+		defer st.finish()
 		for {
 			results, err := st.next(ctx)
 			if results == nil && err == nil || !yield(results, err) || err != nil {
@@ -38,9 +38,8 @@ func Steps[T, R any](ctx context.Context, d *Dataset[T], fn func(context.Context
 // stepper is one call of Steps.
 type stepper[T, R any] struct {
 	*input
-	source Source[T]
+	stream *stream[T]
 	fn     func(context.Context, *Replica, Batch[T]) (R, error)
-	reader *reader[T]
 }
 
 // next returns the results of the next step that stands, or nil at the end.
@@ -84,6 +83,14 @@ func (st *stepper[T, R]) next(ctx context.Context) (PerReplica[R], error) {
 	}
 }
 
+// finish closes the stream unless a later call of Steps can go on with it. A
+// slice loses nothing by that, and its owner may want to change it meanwhile.
+func (st *stepper[T, R]) finish() {
+	if st.kind == sliceInput || !st.stream.resumable(st.at.Epoch) {
+		st.stream.close()
+	}
+}
+
 // attempt runs one step, and returns the cursor that follows it.
 func (st *stepper[T, R]) attempt(ctx context.Context) (results PerReplica[R], after cursor, err error) {
 	if err := st.countWorkers(ctx); err != nil {
@@ -94,23 +101,20 @@ func (st *stepper[T, R]) attempt(ctx context.Context) (results PerReplica[R], af
 	samples, last, failure := st.read(ctx, at, own)
 	results, err = Run(ctx, st.s, func(ctx context.Context, r *Replica) (none R, err error) {
 		if failure != nil {
-			return none, fmt.Errorf("strategy: reading dataset %q: %w", st.name, failure)
+			return none, st.unreadable(failure)
 		}
-		start, end := st.share(r, len(samples))
-		taken, ended, err := st.tally(ctx, r, len(at.Used), own.pipeline, end-start, last)
+		t, err := st.tally(ctx, r, len(at.Used), own.pipeline, extent{len(samples), last})
 		if err != nil {
 			return none, err
 		}
-		total := sum(taken)
-		if st.globalBatch > 0 && (total != len(samples) || ended[0] != last) {
-			return none, fmt.Errorf("strategy: dataset %q differs in length between workers: give each the same samples", st.name)
-		}
 		if r.local == 0 {
-			after = at.advanced(taken, ended)
+			after = at.advanced(t.taken, t.ended)
 		}
+		total := sum(t.taken)
 		if total == 0 {
 			return none, nil
 		}
+		start, end := st.share(r, len(samples))
 		return st.fn(ctx, r, st.batch(r, samples[start:end:end], total))
 	})
 	return results, after, err
@@ -121,27 +125,19 @@ func (st *stepper[T, R]) read(ctx context.Context, at cursor, own span) (samples
 		return nil, false, nil
 	}
 	wanted := InputContext{Epoch: at.Epoch, Replicas: at.Replicas, Pipelines: len(at.Used), Pipeline: own.pipeline}
-	if st.reader == nil || st.reader.opened != wanted || own.from < st.reader.base {
-		st.reader.close(ctx)
-		st.reader = openReader(ctx, st.source, wanted, own.from, own.count, st.prefetch)
-	}
-	return st.reader.read(ctx, own.from, own.count)
+	samples, last, err = st.stream.read(ctx, wanted, own, st.prefetch)
+	st.s.hasRead = st.s.hasRead || err == nil
+	return samples, last, err
 }
 
-// tally tells all replicas how much the step takes of each pipeline, and which
-// end with it. It fails if the input was dealt to a replica that is gone.
-func (in *input) tally(ctx context.Context, r *Replica, pipelines, pipeline, count int, last bool) (taken []int, ended []bool, err error) {
-	counts := make([]int, 2*pipelines)
-	counts[pipeline] = count
-	if last {
-		counts[pipelines+pipeline] = 1
+// unreadable returns the error of a step whose source failed. A joiner that has
+// never read anything probably lacks the data, which is no fault of the job.
+func (in *input) unreadable(failure error) error {
+	err := fmt.Errorf("strategy: reading dataset %q: %w", in.name, failure)
+	if s := in.s; s.joiner && !s.hasRead && !s.IsChief() {
+		return s.withdraw(err)
 	}
-	name := fmt.Sprintf("step %d of dataset %q, global batch %d", in.at.Step, in.name, in.globalBatch)
-	_, err = rondo.AllReduce(ctx, r.Group(), counts, counts, rondo.Sum, rondo.RequireAll(), rondo.Named(name))
-	for _, n := range counts[pipelines:] {
-		ended = append(ended, n > 0)
-	}
-	return counts[:pipelines], ended, err
+	return err
 }
 
 func (st *stepper[T, R]) batch(r *Replica, samples []T, total int) Batch[T] {

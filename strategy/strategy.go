@@ -25,7 +25,7 @@ func newStrategy(groups []*rondo.Group) (*Strategy, error) {
 	job := actors.ReplicaOf(groups[0]).Worker().Job
 	devices, err := job.LocalDevices(len(groups))
 	return &Strategy{
-		worker:    &worker{groups: groups, devices: devices, job: job},
+		worker:    &worker{groups: groups, devices: devices, job: job, joiner: groups[0].Rank() < 0},
 		variables: map[string]*variable{},
 		inputs:    map[string]*input{},
 	}, err

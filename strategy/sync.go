@@ -3,6 +3,7 @@ package strategy
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/rondo-go/rondo"
 	"github.com/rondo-go/rondo/actors"
@@ -13,6 +14,9 @@ import (
 // Sync admits the workers that wait to join, and gives them the variables and
 // the position of each dataset. A program that does not train with [Steps] calls
 // it at the top of its loop, and in no other place.
+//
+// A joiner whose variables or datasets differ from the job's gets an error that
+// says how. The others go on, and find it in the result's Lost.
 //
 // A joiner's copy of a sync-on-read variable starts as zeros if that is a sum,
 // and otherwise as the first replica's.
@@ -35,11 +39,33 @@ func (w *worker) isDoor(place string) bool {
 	return *w.door == place
 }
 
-func (s *Strategy) admit(ctx context.Context) (result rondo.Result, err error) {
+// admit repeats rondo.Sync until it admits nobody. A joiner compares itself with
+// the job after its own Sync's last call, so only the next shows whether it stayed.
+func (s *Strategy) admit(ctx context.Context) (rondo.Result, error) {
+	var lost, joined []rondo.ID
+	for {
+		result, err := s.syncOnce(ctx)
+		settled := err != nil || len(result.Joined) == 0
+		lost = append(lost, result.Lost...)
+		joined = append(joined, result.Joined...)
+		if settled {
+			result.Lost = lost
+			members := s.groups[0].Members()
+			result.Joined = slices.DeleteFunc(joined, func(id rondo.ID) bool { return !slices.Contains(members, id) })
+			return result, err
+		}
+	}
+}
+
+func (s *Strategy) syncOnce(ctx context.Context) (result rondo.Result, err error) {
+	var own terms
+	if s.joining() {
+		own = s.terms()
+	}
 	err = gravest(s.each(func(local int) error {
-		own, err := rondo.Sync(ctx, s.groups[local], &handover{s, local})
+		synced, err := rondo.Sync(ctx, s.groups[local], &handover{s, local, own})
 		if local == 0 {
-			result = own
+			result = synced
 		}
 		return err
 	}))
@@ -61,6 +87,7 @@ func (w *worker) numberTask() (err error) {
 type handover struct {
 	s     *Strategy
 	local int
+	own   terms // only a joiner has them
 }
 
 func (h *handover) MarshalBinary() ([]byte, error) {
@@ -68,7 +95,9 @@ func (h *handover) MarshalBinary() ([]byte, error) {
 	for name, v := range h.s.variables {
 		values[name] = v.copies[h.local]
 	}
-	return h.s.stateWith(values).encode()
+	st := h.s.stateWith(values)
+	st.terms = h.s.terms()
+	return st.encode()
 }
 
 func (h *handover) UnmarshalBinary(data []byte) error {
@@ -76,13 +105,15 @@ func (h *handover) UnmarshalBinary(data []byte) error {
 	if err != nil {
 		return err
 	}
-	if len(st.values) != len(h.s.variables) || len(st.cursors) < len(h.s.inputs) {
-		return fmt.Errorf("the job has %d variables and %d datasets, and this worker has made %d and %d: make them all before the first step",
-			len(st.values), len(st.cursors), len(h.s.variables), len(h.s.inputs))
+	if err := h.own.checkAgainst(st.terms); err != nil {
+		return err
 	}
 	if err := h.s.checkFits(st); err != nil {
 		return err
 	}
 	h.s.install(st, h.local, false)
+	if h.local == 0 {
+		h.s.jobTerms = st.terms
+	}
 	return nil
 }

@@ -69,7 +69,7 @@ func NewVariable[T rondo.Element](ctx context.Context, s *Strategy, name string,
 			if init != nil {
 				init(r, data)
 			}
-			return broadcastFirst(ctx, r.Group(), data, rondo.Named(fmt.Sprintf("variable %q of shape %v", name, shape)))
+			return broadcastFirst(ctx, r.Group(), data, rondo.Named(fmt.Sprintf("%s variable %q of shape %v", v.kind(), name, shape)))
 		})
 	}
 	if err != nil {
@@ -117,11 +117,20 @@ func (v *Variable[T]) Name() string { return v.v.name }
 func (v *Variable[T]) Shape() []int { return v.v.copies[0].Shape() }
 
 // Trainable reports whether [Gradients] accepts the variable.
-func (v *Variable[T]) Trainable() bool {
-	if v.v.trainable != nil {
-		return *v.v.trainable
+func (v *Variable[T]) Trainable() bool { return v.v.isTrainable() }
+
+func (v *variable) isTrainable() bool {
+	if v.trainable != nil {
+		return *v.trainable
 	}
-	return v.v.onRead == nil
+	return v.onRead == nil
+}
+
+func (v *variable) kind() string {
+	if v.onRead == nil {
+		return "mirrored"
+	}
+	return fmt.Sprintf("SyncOnRead(%v)", *v.onRead)
 }
 
 // On returns a replica's own copy in row-major order, to read and to update in

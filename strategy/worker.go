@@ -22,12 +22,25 @@ type worker struct {
 	door  *string     // the dataset whose steps admit joiners, or "" for Sync; nil until either is used
 	saves int64       // how many checkpoints this job and those it was restored from have begun
 
+	joiner   bool  // it found the job already running
+	jobTerms terms // what the job told it when it was admitted
+	hasRead  bool  // some source has given it input
+
+	streamClosers []func() // one for each dataset
+
 	mu       sync.Mutex
 	stepping bool
 	deferred []func() error // what the step under way does if it stands
 }
 
 func (w *worker) joining() bool { return w.groups[0].Rank() < 0 }
+
+// closeStreams ends the sources that are still open.
+func (w *worker) closeStreams() {
+	for _, closeStream := range w.streamClosers {
+		closeStream()
+	}
+}
 
 // steadily repeats attempt until the members are the same after it as before.
 // All workers see the same members between calls, so they repeat it alike.

@@ -31,9 +31,9 @@ func Read(r io.Reader, size int64) (File, error) {
 	if err := checkLayout(entries, names, size-lengthSize-int64(len(header))); err != nil {
 		return File{}, err
 	}
-	f := File{Tensors: map[string]tensor.Tensor{}, Metadata: metadata}
+	f := File{Tensors: map[string]tensor.Tensor{}, Metadata: metadata, Foreign: map[string]Raw{}}
 	for _, name := range names {
-		if f.Tensors[name], err = entries[name].read(r); err != nil {
+		if err := f.readTensor(r, name, entries[name]); err != nil {
 			return File{}, fmt.Errorf("tensor %.80q: %w", name, err)
 		}
 	}
@@ -98,20 +98,21 @@ func checkLayout(entries map[string]entry, names []string, size int64) error {
 	return nil
 }
 
-func (e entry) read(r io.Reader) (tensor.Tensor, error) {
-	for dtype, name := range typeNames {
-		if name != e.DType {
+// readTensor reads the data of an entry, which comes next in r, and adds it to f.
+func (f File) readTensor(r io.Reader, name string, e entry) (err error) {
+	data := make([]byte, e.Offsets[1]-e.Offsets[0])
+	if _, err := io.ReadFull(r, data); err != nil {
+		return err
+	}
+	for dtype, typeName := range typeNames {
+		if typeName != e.DType {
 			continue
 		}
-		data := make([]byte, e.Offsets[1]-e.Offsets[0])
-		if _, err := io.ReadFull(r, data); err != nil {
-			return tensor.Tensor{}, err
+		if f.Tensors[name], err = tensor.FromBytes(dtype, data, e.Shape...); err != nil {
+			return fmt.Errorf("it is corrupt: %w", err)
 		}
-		t, err := tensor.FromBytes(dtype, data, e.Shape...)
-		if err != nil {
-			return t, fmt.Errorf("it is corrupt: %w", err)
-		}
-		return t, nil
+		return nil
 	}
-	return tensor.Tensor{}, fmt.Errorf("it is corrupt, or has a type that Rondo lacks: %.20q", e.DType)
+	f.Foreign[name] = Raw{e.DType, e.Shape, data}
+	return nil
 }

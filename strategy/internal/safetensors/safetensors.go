@@ -22,6 +22,16 @@ const (
 type File struct {
 	Tensors  map[string]tensor.Tensor
 	Metadata map[string]string
+	// Foreign has the tensors whose types Rondo lacks, such as F8_E4M3 or C64.
+	// They are read, and never written.
+	Foreign map[string]Raw
+}
+
+// Raw is a tensor as a file has it.
+type Raw struct {
+	DType string
+	Shape []int
+	Data  []byte
 }
 
 // entry describes a tensor in the header.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"maps"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -25,13 +26,20 @@ func TestReadRefusesHeadersThatLie(t *testing.T) {
 		`{"a":{"dtype":"U8","shape":[4294967296,4294967296],"data_offsets":[0,2]}}`:                                 "corrupt",
 		`{"a":{"dtype":"U8","shape":[-2],"data_offsets":[0,2]}}`:                                                    "corrupt",
 		`{"a":{"dtype":"BOOL","shape":[2],"data_offsets":[0,2]}}`:                                                   "not 0 or 1",
-		`{"a":{"dtype":"F8_E5M2","shape":[2],"data_offsets":[0,2]}}`:                                                "F8_E5M2",
 		`{"a":null}`: "does not start",
 		`[]`:         "its header",
 	} {
 		if _, err := read(file(header, "\x01\x02")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", header, err, want)
 		}
+	}
+}
+
+func TestReadKeepsTensorsOfOtherTypesApart(t *testing.T) {
+	f, err := read(file(`{"a":{"dtype":"F8_E5M2","shape":[2],"data_offsets":[0,2]}}`, "\x01\x02"))
+	want := map[string]Raw{"a": {"F8_E5M2", []int{2}, []byte{1, 2}}}
+	if err != nil || len(f.Tensors) > 0 || !reflect.DeepEqual(f.Foreign, want) {
+		t.Errorf("got %v: %v", f, err)
 	}
 }
 
