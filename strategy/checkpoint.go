@@ -10,17 +10,20 @@ import (
 	"slices"
 
 	"github.com/rondo-go/rondo"
+	"github.com/rondo-go/rondo/internal/minimum"
 	"github.com/rondo-go/rondo/tensor"
 )
 
 // Save writes the variables and the position of each dataset to a file in the
 // safetensors format. All workers call it, between steps. The chief writes, and
 // if it dies the next one does. When Save returns nil the file is on the disk;
-// until then the one it replaces is whole.
+// until then the one it replaces is whole. If path is a symbolic link, its target
+// is replaced. Save also works in a job that is below rondo.WithMinReplicas.
 func (s *Strategy) Save(ctx context.Context, path string) error {
 	if err := s.checkOutermost("Save"); err != nil {
 		return err
 	}
+	ctx = minimum.Waive(ctx)
 	return s.steadily(func() (err error) {
 		values := map[string]tensor.Tensor{}
 		for _, name := range slices.Sorted(maps.Keys(s.variables)) {
@@ -114,7 +117,9 @@ func (s *Strategy) load(path string) (*state, error) {
 		return nil, err
 	}
 	maps.DeleteFunc(st.values, func(name string, _ tensor.Tensor) bool { return s.variables[name] == nil })
-	return &st, s.checkFits(st)
+	err = s.checkFits(st)
+	st.foreign = nil // Nothing uses them, and they may be large.
+	return &st, err
 }
 
 // shareLatest returns, on each worker's first replica, the state that was saved

@@ -78,7 +78,7 @@ func (r *Replica) conclude(ctx context.Context, depth int, own error) error {
 			// Its next call would be out of step with the others'.
 			actors.ReplicaOf(g).Lose(fmt.Errorf("%w: its context ended while others were in a replica function", rondo.ErrEvicted))
 			return cmp.Or(own, context.Cause(ctx))
-		case err != nil && (goneFrom(g) != nil || g.Size() < r.run.s.job.MinReplicas):
+		case err != nil && goneFrom(g) != nil, errors.Is(err, rondo.ErrResized) && g.Size() < r.run.s.job.MinReplicas:
 			return gravest([]error{own, err})
 		case err == nil && shallowest < depth:
 			return cmp.Or(own, errAbandoned)

@@ -1,0 +1,106 @@
+package tests
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/rondo-go/rondo"
+	"github.com/rondo-go/rondo/rondotest"
+	"github.com/rondo-go/rondo/strategy"
+)
+
+func TestStrategySaveFollowsSymbolicLinks(t *testing.T) {
+	t.Chdir(t.TempDir())
+	strategyOK(os.MkdirAll("disk/run", 0o700))
+	strategyOK(os.WriteFile("disk/old", []byte("an old checkpoint"), 0o600))
+	for link, target := range map[string]string{
+		"relative":      "disk/old",
+		"absolute":      strategyMust(filepath.Abs("disk/old")),
+		"chain":         "relative",
+		"dangling":      "disk/new/model",
+		"directory":     "disk/run",
+		"disk/run/back": "../old",
+		"loop":          "loop",
+	} {
+		strategyOK(os.Symlink(target, link))
+	}
+	strategyOK(syscall.Mkfifo("pipe", 0o600))
+	rondotest.Run(t, 1, strategyProgram(func(ctx context.Context, s *strategy.Strategy) {
+		v := strategyMust(strategy.NewVariable[int](ctx, s, "v", nil, nil))
+		set := func(n int) { strategyOK(strategyEach(ctx, s, func(r *strategy.Replica) { v.On(r)[0] = n })) }
+		for i, c := range []struct{ path, target string }{
+			{"relative", "disk/old"}, {"absolute", "disk/old"}, {"chain", "disk/old"}, {"dangling", "disk/new/model"},
+			{"directory/back", "disk/old"}, {"directory/../other/model", "disk/other/model"},
+		} {
+			set(i)
+			strategyOK(s.Save(ctx, c.path))
+			set(-1)
+			strategyWant(c.path+" is restored", strategyMust(s.Restore(ctx, c.target)), true)
+			strategyWant(c.path, strategyMust(v.Read(ctx)), []int{i})
+		}
+		strategyWant("the link", strategyMust(os.Readlink("relative")), "disk/old")
+		strategyFails(s.Save(ctx, "loop"), "form a loop")
+		strategyFails(s.Save(ctx, "pipe"), "path of a file")
+	}))
+}
+
+func TestStrategyRestoreIgnoresUnusedTensorsOfAnyType(t *testing.T) {
+	const tensors = `"c":{"dtype":"C64","shape":[1],"data_offsets":[0,8]},"f":{"dtype":"F8_E4M3","shape":[2],"data_offsets":[8,10]},` +
+		`"v":{"dtype":"U8","shape":[],"data_offsets":[10,11]}`
+	const data = "complex!f8*"
+	checksum := crc32.Checksum([]byte("1\n1\n{}\nc\nC64\n[1]\ncomplex!f\nF8_E4M3\n[2]\nf8v\nU8\n[]\n*"), crc32.MakeTable(crc32.Castagnoli))
+	metadata := fmt.Sprintf(`,"__metadata__":{"rondo.version":"1","rondo.saves":"1","rondo.inputs":"{}","rondo.crc32c":"%08x"}`, checksum)
+	write := func(fields, data string) string {
+		path := filepath.Join(t.TempDir(), "model")
+		header := "{" + fields + "}"
+		strategyOK(os.WriteFile(path, append(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header+data...), 0o600))
+		return path
+	}
+	damaged := write(tensors+metadata, strings.ToUpper(data))
+	for _, path := range []string{write(tensors, data), write(tensors+metadata, data)} {
+		rondotest.Run(t, 2, strategyProgram(func(ctx context.Context, s *strategy.Strategy) {
+			v := strategyMust(strategy.NewVariable[uint8](ctx, s, "v", nil, nil))
+			strategyWant("restored", strategyMust(s.Restore(ctx, path)), true)
+			strategyWant("value", strategyMust(v.Read(ctx)), []uint8{'*'})
+			strategyFails(strategyErr(s.Restore(ctx, damaged)), "checksum")
+			strategyMust(strategy.NewVariable[uint8](ctx, s, "f", []int{2}, nil))
+			strategyFails(strategyErr(s.Restore(ctx, path)), `variable "f"`, "F8_E4M3")
+		}), strategyPatience)
+	}
+}
+
+// The first Save meets the death, and the second begins below the minimum.
+func TestStrategySavesBelowTheMinimum(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "model")
+	counter := func(ctx context.Context, s *strategy.Strategy) *strategy.Variable[int] {
+		return strategyMust(strategy.NewVariable(ctx, s, "v", nil, func(_ *strategy.Replica, v []int) { v[0] = 1 }, strategy.SyncOnRead(rondo.Sum)))
+	}
+	ready := make(chan struct{})
+	rondotest.Run(t, 3, strategyProgram(func(ctx context.Context, s *strategy.Strategy) {
+		counter(ctx, s)
+		if strategyTask(s) == 0 {
+			<-ready
+			<-ready
+			rondotest.From(ctx).Kill(0)
+			return
+		}
+		ready <- struct{}{}
+		strategyOK(s.Save(ctx, path))
+		strategyOK(s.Save(ctx, path))
+		strategyFails(s.Save(ctx, dir), "path of a file")
+		strategyFails(strategyEach(ctx, s, func(*strategy.Replica) {}), rondo.ErrResized.Error())
+	}), rondo.WithReplicas(2), rondo.WithMinReplicas(6), strategyPatience)
+	rondotest.Run(t, 1, strategyProgram(func(ctx context.Context, s *strategy.Strategy) {
+		v := counter(ctx, s)
+		strategyWant("restored", strategyMust(s.Restore(ctx, path)), true)
+		strategyWant("the survivors' sum", strategyMust(v.Read(ctx)), []int{4})
+	}))
+}
