@@ -21,6 +21,9 @@ var mergeShardsKind = newKind("MergeShards", topology.AllGather, true)
 // and other values by [encoding/gob]. A type with a field that gob would drop,
 // such as an unexported one or a pointer to a number, is refused. Neither
 // function may tell a nil slice from an empty one, or -0 from 0, since gob does not.
+//
+// Both encodings copy a value in one go, during which the process can stand
+// still. For gigabytes of numbers use [ReduceShards].
 func MergeShards[V any](ctx context.Context, g *Group, shards int,
 	compute func(ctx context.Context, shard int) (V, error), merge func(a, b V) V, opts ...CallOption,
 ) (V, Result, error) {
