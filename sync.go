@@ -5,10 +5,12 @@ import (
 	"encoding"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/rondo-go/rondo/actors"
+	"github.com/rondo-go/rondo/internal/bulk"
 	"github.com/rondo-go/rondo/internal/guard"
 	"github.com/rondo-go/rondo/internal/kernel"
 	"github.com/rondo-go/rondo/reducers"
@@ -199,7 +201,7 @@ func (s *syncing) send(from ID, joiners []ID) error {
 	}
 	c = s.handover(from, joiners)
 	if c.refuse(checkStateSize(size[0])); c.ok() && s.blank {
-		data = make([]byte, size[0])
+		data = bulk.Make[byte](int(size[0]))
 	}
 	c.vectors[0].Data = data
 	if err := s.make(c); err != nil {
@@ -233,7 +235,7 @@ func (s *syncing) marshal(c *call) (data []byte) {
 }
 
 func checkStateSize(size int64) error {
-	if size < 0 || size > maxEntry {
+	if size < 0 || size > min(maxEntry, math.MaxInt) {
 		return fmt.Errorf("the state has %d bytes: it may have up to 1 TiB", size)
 	}
 	return nil

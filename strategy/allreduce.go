@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/rondo-go/rondo"
+	"github.com/rondo-go/rondo/internal/bulk"
 	"github.com/rondo-go/rondo/internal/kernel"
 	"github.com/rondo-go/rondo/tensor"
 )
@@ -53,7 +54,7 @@ func (r *Replica) allReduce(ctx context.Context, op rondo.Op, value tensor.Tenso
 	if err != nil {
 		return tensor.Tensor{}, rondo.Result{}, fmt.Errorf("strategy: all-reducing a constant with dense data or a user-defined op: %w", err)
 	}
-	dst := make([]byte, len(src))
+	dst := bulk.Make[byte](len(src))
 	res, err := allReduceOf[value.DType()](ctx, r.Group(), dst, src, op)
 	if err != nil {
 		return tensor.Tensor{}, res, err

@@ -29,7 +29,7 @@ func stored(t tensor.Tensor) []byte {
 func mapped(t tensor.Tensor, to tensor.DType, fn func(dst, src []byte)) tensor.Tensor {
 	kept := t.Stored()
 	src := stored(t)
-	dst := make([]byte, kept.Len()*to.Size())
+	dst := bulk.Make[byte](kept.Len() * to.Size())
 	bulk.Each(kept.Len(), func(start, end int) {
 		fn(dst[start*to.Size():end*to.Size()], src[start*t.DType().Size():end*t.DType().Size()])
 	})

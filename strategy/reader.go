@@ -44,7 +44,8 @@ func (r *reader[T]) produce(ctx context.Context, source Source[T], skip, chunkSi
 			skip--
 		} else if chunk = append(chunk, value); len(chunk) == full {
 			r.send(ctx, chunk)
-			chunk, full = make([]T, 0, chunkSize), chunkSize
+			chunk = bulk.Make[T](chunkSize)[:0]
+			full = chunkSize
 		}
 		if ctx.Err() != nil {
 			break

@@ -24,7 +24,7 @@ func aligned(b []byte, size int) bool {
 
 // allocate returns size zero bytes, aligned for every element type.
 func allocate(size int) []byte {
-	return bytesOf(make([]uint64, (size+7)/8))[:size:size]
+	return bytesOf(bulk.Make[uint64]((size + 7) / 8))[:size:size]
 }
 
 func alignedCopy(b []byte) []byte {

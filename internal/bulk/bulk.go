@@ -6,13 +6,12 @@
 // that operation ends, heartbeats included. On gigabytes of memory that has never
 // been touched this takes long enough for a worker to be evicted. So whatever
 // has a size that the user chooses goes through this package, which works in pieces.
-//
-// A plain make is safe, since the runtime clears large objects in pieces itself.
 package bulk
 
 import (
 	"bytes"
 	"io"
+	"runtime"
 	"slices"
 )
 
@@ -56,13 +55,27 @@ func Equal(a, b []byte) bool {
 	return equal
 }
 
+// Make is the built-in make.
+//
+// The runtime clears a large object in pieces, but between them it yields and at
+// once runs again. The collector, which spins until it can catch the goroutine to
+// scan its stack, may miss every such moment, and the timers of its processor wait
+// meanwhile. Locked to its thread, the goroutine stays stopped for long enough.
+func Make[T any](n int) []T {
+	if n > piece {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+	}
+	return make([]T, n)
+}
+
 // Resize returns a slice of length n for the caller to fill. It uses the memory
 // of s if that is large enough, and otherwise does not keep its contents.
 func Resize[T any](s []T, n int) []T {
 	if n <= max(cap(s), piece) {
 		return slices.Grow(s[:0], n)[:n]
 	}
-	return make([]T, n)
+	return Make[T](n)
 }
 
 // Append is the built-in append.
@@ -72,7 +85,7 @@ func Append[T any](s, more []T) []T {
 		return append(s, more...)
 	}
 	if n > cap(s) {
-		grown := make([]T, len(s), max(n, len(s)+len(s)/4))
+		grown := Make[T](max(n, len(s)+len(s)/4))[:len(s)]
 		Copy(grown, s)
 		s = grown
 	}
@@ -89,7 +102,7 @@ func Join(parts ...[]byte) []byte {
 	for _, part := range parts {
 		size += len(part)
 	}
-	joined := make([]byte, 0, size)
+	joined := Make[byte](size)[:0]
 	for _, part := range parts {
 		joined = Append(joined, part)
 	}

@@ -4,6 +4,8 @@ package pool
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/rondo-go/rondo/internal/bulk"
 )
 
 // Buffers up to 1<<largeClass bytes come in powers of two. Larger ones, which
@@ -42,7 +44,7 @@ func (p *Pool) Get(size int) []byte {
 		return make([]byte, size, 1<<class)
 	}
 	p.free[class], p.idle[class] = nil, 0 // The new one can stand in for all of these.
-	return make([]byte, size)
+	return bulk.Make[byte](size)
 }
 
 // Put takes back a buffer from Get.

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rondo-go/rondo/internal/bulk"
 	"github.com/rondo-go/rondo/tensor"
 )
 
@@ -100,7 +101,7 @@ func checkLayout(entries map[string]entry, names []string, size int64) error {
 
 // readTensor reads the data of an entry, which comes next in r, and adds it to f.
 func (f File) readTensor(r io.Reader, name string, e entry) (err error) {
-	data := make([]byte, e.Offsets[1]-e.Offsets[0])
+	data := bulk.Make[byte](int(e.Offsets[1] - e.Offsets[0]))
 	if _, err := io.ReadFull(r, data); err != nil {
 		return err
 	}
