@@ -32,7 +32,13 @@ func broadcast[T Element](ctx context.Context, g *Group, k *kind, buf []T, root 
 	c := newCall(ctx, g, k, opts)
 	c.dtype, c.count, c.plan = tensor.DTypeOf[T](), len(buf), planBroadcast
 	c.setRoot(root)
-	c.vectors[0] = vector.Vector{Data: kernel.Bytes(buf), Saves: c.ok() && !c.isRoot()}
+	receives := c.ok() && !c.isRoot()
+	c.vectors[0] = vector.Vector{Data: kernel.Bytes(buf), Saves: receives}
+	if receives {
+		c.written = kernel.Bytes(buf)
+	} else {
+		c.read = kernel.Bytes(buf)
+	}
 	return c
 }
 

@@ -34,6 +34,7 @@ func (c *call) vector(data []byte) vector.Vector {
 func (c *call) setInput(t tensor.DType, src []byte, op Op) {
 	c.setArithmetic(t, len(src)/t.Size(), op)
 	c.vectors[0] = c.vector(src)
+	c.read = src
 }
 
 // setOutput takes a destination as long as the input.
@@ -44,6 +45,7 @@ func (c *call) setOutput(dst []byte) {
 	}
 	c.refuse(share(src, dst))
 	c.vectors[1] = c.vector(dst)
+	c.written = dst
 }
 
 // share lets an output begin where an input does, by having the input saved.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rondo-go/rondo/actors"
 	"github.com/rondo-go/rondo/internal/agree"
+	"github.com/rondo-go/rondo/internal/extent"
 	"github.com/rondo-go/rondo/internal/vector"
 	pb "github.com/rondo-go/rondo/messages"
 	"github.com/rondo-go/rondo/reducers"
@@ -30,6 +31,9 @@ type particulars struct {
 	blocking bool
 	// belowMinimum lets the call run in a world that is smaller than its minimum.
 	belowMinimum bool
+
+	footprint
+	claim extent.Claim
 
 	arithmetic
 	vectors [2]vector.Vector // an input and an output, for the calls that have one of each
@@ -84,6 +88,7 @@ func (c *call) begin(blocking bool) {
 	if c.requireAll || c.kind.byRank {
 		c.needs = c.seen.ids
 	}
+	c.claimBuffers()
 	// A refusal that comes of an ended context is left to count as a cancellation.
 	if c.ok() {
 		c.Record.Signature = c.hash()
@@ -116,6 +121,7 @@ func (c *call) wait() (Result, error) {
 		return Result{}, c.refusal
 	}
 	outcome, err := c.Wait()
+	c.g.claims.Release(&c.claim)
 	if err != nil {
 		c.g.returned(0, nil)
 		return Result{}, err

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/rondo-go/rondo/actors"
+	"github.com/rondo-go/rondo/internal/extent"
 	"github.com/rondo-go/rondo/internal/kernel"
 	"github.com/rondo-go/rondo/internal/vector"
 	"github.com/rondo-go/rondo/reducers"
@@ -93,11 +94,17 @@ type exchange[T Element] struct {
 func exchangeOf[T Element](c *call, dst, src [][]T, receives bool) *call {
 	e := &exchange[T]{src: bytesOfEach(src)}
 	c.dtype, c.Stages, c.plan = tensor.DTypeOf[T](), 2, e.plan
+	c.more = e.use
 	if receives {
 		c.checkEntries("dst", len(dst))
 		e.dst, c.succeeded = dst, func(*view) { copy(dst, e.received) }
 	}
 	return c
+}
+
+// use counts the list of entries too, since the call fills that in.
+func (e *exchange[T]) use() extent.Use {
+	return extent.Use{Reads: extent.OfEach(e.src), Writes: append(extent.OfEach(bytesOfEach(e.dst)), extent.Of(e.dst))}
 }
 
 func (e *exchange[T]) plan(c *call, stage int, team *actors.Team, plan *reducers.Plan) error {
@@ -163,6 +170,7 @@ func (e *exchange[T]) makeRoom(c *call, team *actors.Team, plan *reducers.Plan) 
 	}
 	e.received = make([][]T, len(e.dst))
 	var apart [][]byte // what must not overlap
+	var grown [][]byte // entries that grow into their spare capacity
 	for seenRank, id := range c.seen.Members {
 		e.received[seenRank] = e.dst[seenRank][:0]
 		rank := len(plan.Outputs)
@@ -176,13 +184,19 @@ func (e *exchange[T]) makeRoom(c *call, team *actors.Team, plan *reducers.Plan) 
 		e.received[seenRank] = slices.Grow(e.received[seenRank], int(length))[:length]
 		output := kernel.Bytes(e.received[seenRank])
 		plan.Outputs, apart = append(plan.Outputs, vector.Vector{Data: output}), append(apart, output)
+		if entry := e.dst[seenRank]; len(entry) < int(length) && int(length) <= cap(entry) {
+			grown = append(grown, output)
+		}
+	}
+	if err := c.claimOutputs(grown); err != nil {
+		return err
 	}
 	return keepApart(c, plan, team.Rank, apart)
 }
 
 // keepApart checks that outputs overlap nothing but the input that they replace.
 func keepApart(c *call, plan *reducers.Plan, ownRank int, outputs [][]byte) error {
-	overlapping := vector.AnyOverlap(outputs)
+	overlapping := extent.AnyOverlap(extent.OfEach(outputs))
 	for i := range plan.Inputs {
 		input, replacement := &plan.Inputs[i], ownRank
 		if c.kind == allToAllKind {

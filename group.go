@@ -9,6 +9,7 @@ import (
 
 	"github.com/rondo-go/rondo/actors"
 	"github.com/rondo-go/rondo/internal/agree"
+	"github.com/rondo-go/rondo/internal/extent"
 )
 
 // maxQueued is how many calls of one group may be unfinished in the background.
@@ -27,6 +28,7 @@ type ID int
 type Group struct {
 	member
 	settings *settings
+	claims   *extent.Claims       // shared by all of the replica's groups
 	seen     atomic.Pointer[view] // nil until a joiner is admitted
 	spare    atomic.Pointer[call]
 
@@ -44,8 +46,8 @@ type Group struct {
 // member is embedded under this name so that it is no exported field.
 type member = actors.Member
 
-func newGroup(r *actors.Replica, s *settings) *Group {
-	return &Group{member: actors.MemberFor(r), settings: s}
+func newGroup(r *actors.Replica, s *settings, claims *extent.Claims) *Group {
+	return &Group{member: actors.MemberFor(r), settings: s, claims: claims}
 }
 
 // replica is nil for a nil or zero Group.
@@ -93,7 +95,7 @@ func (g *Group) enterWorld(ctx context.Context) error {
 
 // derive makes a group from this one. All its members must do so alike.
 func (g *Group) derive(id, parent, epoch uint64, members []uint32) *Group {
-	child := newGroup(g.replica(), g.settings)
+	child := newGroup(g.replica(), g.settings, g.claims)
 	child.enter(g.replica().Open(id, parent, epoch, members))
 	return child
 }

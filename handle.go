@@ -6,7 +6,8 @@ import (
 )
 
 // Handle is a call that advances in the background. Its buffers belong to it
-// until Wait returns.
+// until Wait returns: other calls of the replica may read what it only reads, and
+// one that overlaps them in any other way fails, on every member.
 //
 // Wait for every handle: until then the group's Rank and Size stay as they
 // were. Sixteen calls of a group run at a time and the rest queue; once 1,024

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/rondo-go/rondo/actors"
+	"github.com/rondo-go/rondo/internal/extent"
 	"github.com/rondo-go/rondo/internal/kernel"
 	"github.com/rondo-go/rondo/internal/vector"
 	"github.com/rondo-go/rondo/reducers"
@@ -70,7 +71,9 @@ func allReduceFused[T Element](ctx context.Context, g *Group, bufs [][]T, op Op,
 	for _, buf := range bufs {
 		c.checkPart(len(buf))
 	}
-	if vector.AnyOverlap(bytesOfEach(bufs)) {
+	extents := extent.OfEach(bytesOfEach(bufs))
+	c.more = func() extent.Use { return extent.Use{Writes: extents} }
+	if extent.AnyOverlap(extents) {
 		c.refuse(errors.New("two of the buffers overlap: list each once"))
 	}
 	c.vectors[0] = vector.Vector{Fused: fused, Stored: c.dtype, Wire: c.wire, Saves: true}

@@ -68,12 +68,17 @@ func reduceScatter[T Element](ctx context.Context, g *Group, dst, src []T, op Op
 func (c *call) cutByRank(dst, src []byte) *call {
 	var lengths []int64
 	c.Stages, c.vectors[1] = 2, c.vector(dst)
+	c.written = dst
+	sends := c.ok() && (c.root < 0 || c.isRoot())
+	if sends {
+		c.read = src
+	}
 	c.plan = func(c *call, stage int, team *actors.Team, plan *reducers.Plan) (err error) {
 		if stage == 0 {
 			lengths, err = shareLengths(team, plan, len(dst)/c.dtype.Size())
 			return err
 		}
-		if c.root < 0 || c.isRoot() {
+		if sends {
 			if plan.Inputs, err = c.pieces(dst, src, lengths); err != nil {
 				return err
 			}

@@ -75,6 +75,7 @@ func (c *call) planShards(dst []byte, nodes [][]byte, shards int) {
 		inputs[i].Data = node
 	}
 	c.vectors[1] = c.vector(dst)
+	c.written = dst
 	c.vectors[1].Saves = true // compute may read dst when it is run again.
 	if c.mean {
 		c.vectors[1].Divisor = shards

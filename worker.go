@@ -14,6 +14,7 @@ import (
 
 	"github.com/rondo-go/rondo/actors"
 	"github.com/rondo-go/rondo/internal/agree"
+	"github.com/rondo-go/rondo/internal/extent"
 	"github.com/rondo-go/rondo/internal/harness"
 	"github.com/rondo-go/rondo/internal/link"
 	"github.com/rondo-go/rondo/internal/mesh"
@@ -54,7 +55,7 @@ func Join(ctx context.Context, opts ...Option) (*Worker, error) {
 		w.address = w.worker.Self.GetAddress()
 	}
 	for _, replica := range w.worker.Replicas() {
-		g := newGroup(replica, s)
+		g := newGroup(replica, s, &extent.Claims{})
 		if !w.worker.Joiner() {
 			// If the worker has stopped already, the replica's first call says why.
 			_ = g.enterWorld(context.WithoutCancel(ctx))
