@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/rondo-go/rondo"
+	"github.com/rondo-go/rondo/internal/extent"
 	"github.com/rondo-go/rondo/internal/kernel"
 	"github.com/rondo-go/rondo/tensor"
 )
@@ -40,8 +40,8 @@ type Gradients[T rondo.Element] struct {
 
 // claim is the memory of a gradient that was added since the last Wait.
 type claim struct {
-	address  uintptr
-	memory   []byte
+	extent.Extent
+	memory   []byte // kept alive, so that no later gradient gets its addresses
 	variable string
 }
 
@@ -78,10 +78,10 @@ func (g *Gradients[T]) claim(variable string, memory []byte) error {
 	if len(memory) == 0 {
 		return nil
 	}
-	own := claim{reflect.ValueOf(&memory[0]).Pointer(), memory, variable}
-	i, _ := slices.BinarySearchFunc(g.claims, own, func(a, b claim) int { return cmp.Compare(a.address, b.address) })
+	own := claim{extent.Of(memory), memory, variable}
+	i, _ := slices.BinarySearchFunc(g.claims, own, func(a, b claim) int { return cmp.Compare(a.Start, b.Start) })
 	for _, neighbour := range g.claims[max(i-1, 0):min(i+1, len(g.claims))] {
-		if kernel.Overlap(neighbour.memory, memory) {
+		if neighbour.Overlaps(own.Extent) {
 			return fmt.Errorf("strategy: the gradients of %q and %q overlap, and each is combined in place: give each its own memory",
 				neighbour.variable, variable)
 		}

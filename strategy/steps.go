@@ -103,7 +103,7 @@ func (st *stepper[T, R]) attempt(ctx context.Context) (results PerReplica[R], af
 		if failure != nil {
 			return none, st.unreadable(failure)
 		}
-		t, err := st.tally(ctx, r, len(at.Used), own.pipeline, extent{len(samples), last})
+		t, err := st.tally(ctx, r, len(at.Used), own.pipeline, reading{len(samples), last})
 		if err != nil {
 			return none, err
 		}

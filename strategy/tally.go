@@ -7,9 +7,9 @@ import (
 	"github.com/rondo-go/rondo"
 )
 
-// extent is how many values a worker read for a step, and whether its stream
+// reading is how many values a worker read for a step, and whether its stream
 // ends with them.
-type extent struct {
+type reading struct {
 	count int
 	last  bool
 }
@@ -22,8 +22,8 @@ type tally struct {
 
 // tally has all replicas add up what they read. It fails if the input was dealt
 // to a replica that is gone, or if workers that share a stream read it differently.
-func (in *input) tally(ctx context.Context, r *Replica, pipelines, pipeline int, read extent) (tally, error) {
-	// The counts are a pair for each pipeline, and then replica 0's own extent.
+func (in *input) tally(ctx context.Context, r *Replica, pipelines, pipeline int, read reading) (tally, error) {
+	// The counts are a pair for each pipeline, and then replica 0's own reading.
 	counts := make([]int, 2*pipelines+2)
 	last := 0
 	if read.last {
@@ -42,7 +42,7 @@ func (in *input) tally(ctx context.Context, r *Replica, pipelines, pipeline int,
 		t.taken = append(t.taken, counts[2*p])
 		t.ended = append(t.ended, counts[2*p+1] > 0)
 	}
-	return t, in.checkLength(read, extent{counts[2*pipelines], counts[2*pipelines+1] > 0})
+	return t, in.checkLength(read, reading{counts[2*pipelines], counts[2*pipelines+1] > 0})
 }
 
 // stepName holds what decides which samples a step takes, so that founders that
@@ -58,7 +58,7 @@ func (in *input) stepName() string {
 
 // checkLength compares a stream that all workers read with the chief's. Its
 // length shows only when it ends, which is too late for a joiner's admission.
-func (in *input) checkLength(own, chief extent) error {
+func (in *input) checkLength(own, chief reading) error {
 	switch {
 	case in.kind == pipelinesInput || own == chief:
 		return nil
