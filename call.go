@@ -10,6 +10,7 @@ import (
 	"github.com/rondo-go/rondo/actors"
 	"github.com/rondo-go/rondo/internal/agree"
 	"github.com/rondo-go/rondo/internal/extent"
+	"github.com/rondo-go/rondo/internal/minimum"
 	"github.com/rondo-go/rondo/internal/vector"
 	pb "github.com/rondo-go/rondo/messages"
 	"github.com/rondo-go/rondo/reducers"
@@ -162,15 +163,15 @@ func (c *call) Plan(stage int, team *actors.Team, plan *reducers.Plan) *pb.Failu
 
 // checkTeam returns why the members that remain cannot carry out the call.
 func (c *call) checkTeam(team *agree.Team) *pb.Failure {
-	size, seen, minimum := len(team.Members), len(c.seen.Members), c.g.settings.minReplicas
+	size, seen := len(team.Members), len(c.seen.Members)
 	cause, text := pb.Failure_CAUSE_RESIZED, ""
 	switch {
 	case c.kind == transferKind && size < seen:
 		text = fmt.Sprintf("the other end of %s has died or left", c.Describe())
 	case c.root >= 0 && size < seen && !slices.Contains(team.Members, uint32(c.root)):
 		cause, text = pb.Failure_CAUSE_ROOT_LOST, fmt.Sprintf("the root of %s has died or left; call again with another", c.Describe())
-	case team.Group == agree.World && size < minimum && !c.belowMinimum:
-		text = fmt.Sprintf("the job has %d replicas and needs %d; call Sync to wait for more", size, minimum)
+	case team.Group == agree.World && size < c.g.settings.minReplicas && !c.belowMinimum && !minimum.Waived(c.ctx):
+		text = fmt.Sprintf("the job has %d replicas and needs %d; call Sync to wait for more", size, c.g.settings.minReplicas)
 	case size < seen && c.requireAll:
 		text = fmt.Sprintf("%s needs all %d members and %d remain", c.Describe(), seen, size)
 	case size < seen && c.kind.byRank:

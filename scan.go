@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/rondo-go/rondo/actors"
+	"github.com/rondo-go/rondo/internal/bulk"
 	"github.com/rondo-go/rondo/internal/kernel"
 	"github.com/rondo-go/rondo/reducers"
 	"github.com/rondo-go/rondo/tensor"
@@ -46,7 +47,7 @@ func scan[T Element](ctx context.Context, g *Group, k *kind, dst, src []T, op Op
 	if k == exclusiveScanKind {
 		c.succeeded = func(among *view) {
 			if among.Rank == 0 {
-				clear(dst)
+				bulk.Clear(dst)
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/rondo-go/rondo/actors"
+	"github.com/rondo-go/rondo/internal/bulk"
 	"github.com/rondo-go/rondo/internal/guard"
 	"github.com/rondo-go/rondo/internal/kernel"
 	"github.com/rondo-go/rondo/internal/shardtree"
@@ -44,7 +45,7 @@ func ReduceShards[T Element](ctx context.Context, g *Group, dst []T, shards int,
 			return c
 		}
 		tree := shardTree[[]byte]{c, shardLeaf(c, compute), func(a, b []byte) ([]byte, error) {
-			c.combine(a, a, b)
+			c.combineShards(a, b)
 			putBuffers(b)
 			return a, nil
 		}}
@@ -54,17 +55,27 @@ func ReduceShards[T Element](ctx context.Context, g *Group, dst []T, shards int,
 	})
 }
 
+// combineShards combines b into a. A kernel gets them in pieces, since it cannot
+// be preempted. A user's op gets them whole, since a piece might cut a record.
+func (c *call) combineShards(a, b []byte) {
+	if c.ordered {
+		c.combine(a, a, b)
+		return
+	}
+	bulk.Each(len(a), func(start, end int) { c.combine(a[start:end], a[start:end], b[start:end]) })
+}
+
 // shardLeaf computes a shard in the type that the call combines in.
 func shardLeaf[T Element](c *call, compute func(context.Context, int, []T) error) func(int) ([]byte, error) {
 	return func(shard int) ([]byte, error) {
 		out := getBuffer(c.count * c.dtype.Size())
-		clear(out)
+		bulk.Clear(out)
 		if err := compute(c.ctx, shard, kernel.Slice[T](out)); err != nil || c.wire == c.dtype {
 			return out, err
 		}
 		defer putBuffers(out)
 		wide := getBuffer(c.count * c.wire.Size())
-		kernel.Widen(c.dtype, wide, out)
+		bulk.Each(len(out), func(start, end int) { kernel.Widen(c.dtype, wide[2*start:2*end], out[start:end]) })
 		return wide, nil
 	}
 }
@@ -177,7 +188,7 @@ func getBuffer(size int) []byte {
 	if buf, ok := shardBuffers.Get().(*[]byte); ok && cap(*buf) >= size {
 		return (*buf)[:size]
 	}
-	return kernel.Bytes(make([]uint64, (size+7)/8))[:size] // Aligned for any element.
+	return kernel.Bytes(bulk.Make[uint64]((size + 7) / 8))[:size] // Aligned for any element.
 }
 
 func putBuffers(bufs ...[]byte) {

@@ -4,6 +4,7 @@
 package vector
 
 import (
+	"github.com/rondo-go/rondo/internal/bulk"
 	"github.com/rondo-go/rondo/internal/kernel"
 	"github.com/rondo-go/rondo/internal/pool"
 	"github.com/rondo-go/rondo/tensor"
@@ -90,9 +91,9 @@ func (v *Vector) load(dst []byte, offset int) {
 
 func (v *Vector) store(src []byte, offset int) {
 	if v.Fused != nil {
-		v.Fused.each(src, offset, func(flat, piece []byte) { copy(piece, flat) })
+		v.Fused.each(src, offset, func(flat, piece []byte) { bulk.Copy(piece, flat) })
 	} else {
-		copy(v.Data[offset:], src)
+		bulk.Copy(v.Data[offset:], src)
 	}
 }
 
