@@ -66,14 +66,15 @@ const maxRecord = 256 << 10
 // NewOp defines an op on records of width elements, of up to 256 KiB. All
 // members must give it the same name.
 //
-// combine sets dst to a combined with b. The three have the same length, a
-// multiple of width, and dst may be a or b. It must be associative but need not
-// commute: a always comes from lower ranks, or lower shards, than b. It must not
-// block, keep its arguments or call this package. If it panics, the call fails.
+// combine sets dst to a combined with b. The three are aligned for T and have the
+// same length, a multiple of width, and dst may be a or b. It must be associative
+// but need not commute: a always comes from lower ranks, or lower shards, than b.
+// It must not block, keep its arguments or call this package. If it panics, the
+// call fails.
 func NewOp[T Element](name string, width int, combine func(dst, a, b []T)) Op {
 	o := &op{name: name, hash: mix(hashString(name), uint64(width)), dtype: tensor.DTypeOf[T](), width: width}
 	if combine != nil {
-		o.combine = func(dst, a, b []byte) { combine(kernel.Slice[T](dst), kernel.Slice[T](a), kernel.Slice[T](b)) }
+		o.combine = kernel.Typed(combine)
 	}
 	return Op{o}
 }

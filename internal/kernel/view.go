@@ -33,12 +33,16 @@ const loadsUnaligned = runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64"
 
 // source is [Slice] for memory that is only read and may be unaligned.
 func source[T tensor.Element](b []byte) []T {
-	if loadsUnaligned || uintptr(address(b))%uintptr(sizeOf[T]()) == 0 {
+	if loadsUnaligned || aligned[T](b) {
 		return Slice[T](b)
 	}
 	s := make([]T, len(b)/sizeOf[T]())
 	copy(Bytes(s), b)
 	return s
+}
+
+func aligned[T tensor.Element](b []byte) bool {
+	return uintptr(address(b))%uintptr(sizeOf[T]()) == 0
 }
 
 func address(b []byte) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(b)) }
