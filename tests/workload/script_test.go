@@ -1,0 +1,126 @@
+package workload
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// slots is how many groups a replica holds. The first is the world.
+const slots = 4
+
+// script draws one step of the job. What it draws never depends on the replica,
+// so all make their blocking calls in one order, and cannot deadlock.
+type script struct {
+	rng     *rand.Rand
+	step    int
+	longest int
+	drawn   int
+}
+
+// plans draws n calls of the given kinds, each in one of the given slots.
+func (s *script) plans(n int, kinds []kind, in ...int) []plan {
+	plans := make([]plan, n)
+	for i := range plans {
+		s.drawn++
+		plans[i] = drawPlan(s.rng, kinds, s.longest)
+		plans[i].step = s.step
+		plans[i].index = s.drawn
+		plans[i].slot = pick(s.rng, in...)
+	}
+	return plans
+}
+
+// play does one thing that the script draws.
+func (r *replica) play(s *script) error {
+	anywhere := []int{0, 0, 1, 2, 3}
+	switch s.rng.IntN(7) {
+	case 0, 1:
+		return r.oneByOne(s.plans(5, blockingKinds, anywhere...))
+	case 2:
+		return r.allAtOnce(s.plans(2+s.rng.IntN(10), backgroundKinds, anywhere...), s.plans(s.rng.IntN(2), blockingKinds, anywhere...))
+	case 3:
+		// Some of these have more calls than a group runs at a time.
+		return r.allAtOnce(s.plans(2+s.rng.IntN(24), backgroundKinds, pick(s.rng, anywhere...)), nil)
+	case 4:
+		return r.inParallel(s)
+	}
+	return r.regroup(s.plans(1, groupKinds, 0, 0, 0, 0, 1)[0], 1+s.rng.IntN(slots-1))
+}
+
+// oneByOne ends each call before the next. Members differ in the form that they use.
+func (r *replica) oneByOne(plans []plan) error {
+	for _, p := range plans {
+		if _, err := r.complete(p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// allAtOnce starts some calls, makes others while those are open, and then waits.
+// Each member starts and waits in an order of its own, as far as the API allows.
+func (r *replica) allAtOnce(background, blocking []plan) error {
+	order := func(p plan) uint64 {
+		if p.kind == transfer {
+			return hash(uint64(r.id), p.step, p.slot, p.tag)
+		}
+		return hash(uint64(r.id), p.step, p.slot)
+	}
+	slices.SortStableFunc(background, func(a, b plan) int { return cmp.Compare(order(a), order(b)) })
+	var open []*call
+	for _, p := range background {
+		c, err := r.begin(p)
+		if err != nil {
+			return err
+		}
+		if c != nil {
+			c.handle = c.trial.start()
+			open = append(open, c)
+		}
+	}
+	if err := r.oneByOne(blocking); err != nil {
+		return err
+	}
+	slices.SortFunc(open, func(a, b *call) int { return cmp.Compare(a.choice("wait"), b.choice("wait")) })
+	for _, c := range open {
+		result, err := c.handle.Wait()
+		if err := r.end(c, result, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inParallel gives each group a goroutine.
+func (r *replica) inParallel(s *script) error {
+	r.parallel = true
+	defer func() { r.parallel = false }()
+	var goroutines errgroup.Group
+	for slot := range slots {
+		first := s.plans(2, blockingKinds, slot)
+		then := s.plans(3, backgroundKinds, slot)
+		goroutines.Go(func() error {
+			if err := r.oneByOne(first); err != nil {
+				return err
+			}
+			return r.allAtOnce(then, nil)
+		})
+	}
+	return goroutines.Wait()
+}
+
+// regroup makes a group to take the place of the one in a slot. A replica that
+// gets none closes its old one all the same.
+func (r *replica) regroup(p plan, slot int) error {
+	c, err := r.complete(p)
+	if err == nil {
+		err = r.close(slot)
+	}
+	if err == nil && c != nil {
+		r.groups[slot] = c.made
+	}
+	return err
+}
