@@ -101,10 +101,10 @@ func alignmentCalls[T int16 | float32 | float64](ctx context.Context, g *rondo.G
 	ones := slices.Repeat([]T{1}, length*g.Size())
 	src := ones[:length]
 	dst := make([]T, length)
-	compute := func(_ context.Context, _ int, out []T) error {
+	compute := func(ctx context.Context, _ int, out []T) error {
 		alignmentCheck(out)
 		copy(out, ones)
-		return nil
+		return ctx.Err()
 	}
 	for _, c := range []struct {
 		want int
