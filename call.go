@@ -30,6 +30,8 @@ type particulars struct {
 	blocking bool
 	// belowMinimum lets the call run in a world that is smaller than its minimum.
 	belowMinimum bool
+	// someIdle says that there are fewer shards than members, so that some send nothing.
+	someIdle bool
 
 	arithmetic
 	vectors [2]vector.Vector // an input and an output, for the calls that have one of each
@@ -151,6 +153,7 @@ func (c *call) Plan(stage int, team *actors.Team, plan *reducers.Plan) *pb.Failu
 	if err := c.plan(c, stage, team, plan); err != nil {
 		return c.objection(err)
 	}
+	c.Record.MinSurvivors = c.minSurvivors(team, plan.Schedule)
 	return nil
 }
 

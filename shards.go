@@ -76,6 +76,7 @@ func (c *call) planShards(dst []byte, nodes [][]byte, shards int) {
 	}
 	c.vectors[1] = c.vector(dst)
 	c.vectors[1].Saves = true // compute may read dst when it is run again.
+	c.someIdle = shards < len(c.seen.ids)
 	if c.mean {
 		c.vectors[1].Divisor = shards
 	}

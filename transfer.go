@@ -25,8 +25,9 @@ type pairKey struct {
 // between two members arrive in order. It involves no other member, and never
 // changes Rank or Size.
 //
-// It returns once the message is received, so two members that send to each
-// other should use [StartSend]. If the peer is gone it fails with [ErrResized].
+// It returns nil only once the peer's Recv has taken the message, so two members
+// that send to each other should use [StartSend]. If the peer is gone it fails
+// with [ErrResized], even if the peer got the message just before it died.
 func Send[T Element](ctx context.Context, g *Group, src []T, to, tag int, opts ...CallOption) (Result, error) {
 	return transfer(ctx, g, src, to, tag, true, opts).run()
 }

@@ -8,4 +8,4 @@ package messages
 
 // WireVersion numbers the protocol. Workers with different versions refuse
 // each other.
-const WireVersion = 1
+const WireVersion = 2

@@ -392,7 +392,10 @@ type OpenCall struct {
 	// Set if the replica wants the call to fail.
 	Objection *Failure `protobuf:"bytes,4,opt,name=objection,proto3" json:"objection,omitempty"`
 	// The call waits for a view change to admit joiners.
-	Admits        bool `protobuf:"varint,5,opt,name=admits,proto3" json:"admits,omitempty"`
+	Admits bool `protobuf:"varint,5,opt,name=admits,proto3" json:"admits,omitempty"`
+	// With fewer survivors than this, the replica's result does not show that the
+	// members whom the call needs have made it. It is 0 once they have confirmed it.
+	MinSurvivors  uint32 `protobuf:"varint,6,opt,name=min_survivors,json=minSurvivors,proto3" json:"min_survivors,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -460,6 +463,13 @@ func (x *OpenCall) GetAdmits() bool {
 		return x.Admits
 	}
 	return false
+}
+
+func (x *OpenCall) GetMinSurvivors() uint32 {
+	if x != nil {
+		return x.MinSurvivors
+	}
+	return 0
 }
 
 // KeptResult is the result of a small call. It is empty for a barrier, and
@@ -531,7 +541,9 @@ type GroupReport struct {
 	// The group cannot finish its calls in its present epoch.
 	Spoiled bool `protobuf:"varint,7,opt,name=spoiled,proto3" json:"spoiled,omitempty"`
 	// The replica is leaving the group.
-	Closing       bool `protobuf:"varint,8,opt,name=closing,proto3" json:"closing,omitempty"`
+	Closing bool `protobuf:"varint,8,opt,name=closing,proto3" json:"closing,omitempty"`
+	// The replica has returned every call below this number.
+	Returned      uint64 `protobuf:"varint,9,opt,name=returned,proto3" json:"returned,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -620,6 +632,13 @@ func (x *GroupReport) GetClosing() bool {
 		return x.Closing
 	}
 	return false
+}
+
+func (x *GroupReport) GetReturned() uint64 {
+	if x != nil {
+		return x.Returned
+	}
+	return 0
 }
 
 // ReplicaReport is the record of one living replica.
@@ -1011,17 +1030,18 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\x0fCAUSE_ROOT_LOST\x10\x02\x12\x11\n" +
 	"\rCAUSE_RESIZED\x10\x03\x12\x12\n" +
 	"\x0eCAUSE_CANCELED\x10\x04\x12\x12\n" +
-	"\x0eCAUSE_DEADLINE\x10\x05\"\xa7\x01\n" +
+	"\x0eCAUSE_DEADLINE\x10\x05\"\xcc\x01\n" +
 	"\bOpenCall\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12\x1c\n" +
 	"\tsignature\x18\x02 \x01(\x06R\tsignature\x12 \n" +
 	"\vdescription\x18\x03 \x01(\tR\vdescription\x12/\n" +
 	"\tobjection\x18\x04 \x01(\v2\x11.rondo.v1.FailureR\tobjection\x12\x16\n" +
-	"\x06admits\x18\x05 \x01(\bR\x06admits\"8\n" +
+	"\x06admits\x18\x05 \x01(\bR\x06admits\x12#\n" +
+	"\rmin_survivors\x18\x06 \x01(\rR\fminSurvivors\"8\n" +
 	"\n" +
 	"KeptResult\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12\x16\n" +
-	"\x06result\x18\x02 \x01(\fR\x06result\"\xef\x01\n" +
+	"\x06result\x18\x02 \x01(\fR\x06result\"\x8b\x02\n" +
 	"\vGroupReport\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\x06R\x05group\x12\x16\n" +
 	"\x06parent\x18\x02 \x01(\x06R\x06parent\x12\x18\n" +
@@ -1030,7 +1050,8 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\x04open\x18\x05 \x03(\v2\x12.rondo.v1.OpenCallR\x04open\x12(\n" +
 	"\x04kept\x18\x06 \x03(\v2\x14.rondo.v1.KeptResultR\x04kept\x12\x18\n" +
 	"\aspoiled\x18\a \x01(\bR\aspoiled\x12\x18\n" +
-	"\aclosing\x18\b \x01(\bR\aclosing\"r\n" +
+	"\aclosing\x18\b \x01(\bR\aclosing\x12\x1a\n" +
+	"\breturned\x18\t \x01(\x04R\breturned\"r\n" +
 	"\rReplicaReport\x12\x18\n" +
 	"\areplica\x18\x01 \x01(\rR\areplica\x12-\n" +
 	"\x06groups\x18\x02 \x03(\v2\x15.rondo.v1.GroupReportR\x06groups\x12\x18\n" +

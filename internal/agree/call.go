@@ -55,6 +55,12 @@ type Call struct {
 	// Admits marks a call that moves no data and ends in a view change, which
 	// admits the joiners that wait.
 	Admits bool
+	// MinSurvivors is how many members must survive a view change for this
+	// replica's result to show that the call succeeded. It is 0 if the replica
+	// cannot have its result before all whom the call needs have made the call. A
+	// sender, which has its result at once, needs both ends of its pair. Work may
+	// set it anew for each attempt, before it reports the result.
+	MinSurvivors int
 	// Objection is why this replica wants the call to fail.
 	Objection *pb.Failure
 

@@ -82,6 +82,22 @@ func TestVerdicts(t *testing.T) {
 				"every member must make the same calls in the same order"}}`,
 		},
 		{
+			name:    "a call that all survivors hold is redone if it needs one that is gone",
+			records: [3]string{`held:1 open:{signature:1 min_survivors:3}`, `held:1 open:{signature:1 min_survivors:3}`, silent},
+			want:    `members:[0,1] lost:2`,
+		},
+		{
+			name:    "one survivor that has heard from all lets it stand",
+			records: [3]string{`held:1 open:{signature:1 min_survivors:3}`, `held:1 open:{signature:1}`, silent},
+			want:    `members:[0,1] lost:2 commit:1`,
+		},
+		{
+			name:    "so does a leaver that has returned it",
+			records: [3]string{`held:1 open:{signature:1 min_survivors:3}`, `held:1 open:{signature:1 min_survivors:3}`, `held:1 returned:1`},
+			leaver:  true,
+			want:    `members:[0,1] commit:1`,
+		},
+		{
 			name:    "nobody is admitted before all are in Sync",
 			records: [3]string{`spoiled:true open:{signature:1 admits:true}`, `open:{signature:1 admits:true}`, ``},
 			want:    `members:[0,1,2]`,

@@ -100,7 +100,7 @@ func (g *Group) hold() bool {
 	}
 	c := g.call(g.held)
 	switch {
-	case c == nil || !c.computed:
+	case c == nil || !c.computed || g.behindDoubt(c):
 		return false
 	case c.Small:
 		// † It returns at once, so whoever lacks the result may need it from here.
@@ -113,6 +113,15 @@ func (g *Group) hold() bool {
 		c.Work.Confirm(c.team)
 	}
 	return true
+}
+
+// behindDoubt reports whether a death could undo an earlier call that would leave
+// c standing. † A verdict redoes all calls from the first that is in doubt, so c
+// must not be held yet: a member might return it, and then die.
+func (g *Group) behindDoubt(c *Call) bool {
+	return slices.ContainsFunc(g.open[:c.number-g.returned], func(earlier *Call) bool {
+		return earlier.MinSurvivors > c.MinSurvivors && !earlier.final && !g.hasFailed(earlier.number)
+	})
 }
 
 // count notes that a call was completed with no help from a view change.

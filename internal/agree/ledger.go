@@ -94,6 +94,7 @@ func (l *Ledger) Computed(c *Call) {
 func (l *Ledger) Confirmed(c *Call) {
 	g := c.group
 	c.final, g.common = true, max(g.common, c.number+1)
+	c.MinSurvivors = 0 // The round itself was word from every member.
 	if !l.paused {
 		g.count()
 	}

@@ -31,12 +31,14 @@ func (l *Ledger) Pause() *pb.ReplicaReport {
 }
 
 func (g *Group) report() *pb.GroupReport {
-	r := &pb.GroupReport{Group: g.team.Group, Parent: g.parent, Members: g.team.Members, Held: g.held, Spoiled: g.spoiled}
+	r := &pb.GroupReport{
+		Group: g.team.Group, Parent: g.parent, Members: g.team.Members, Held: g.held, Returned: g.returned, Spoiled: g.spoiled,
+	}
 	for i, c := range g.open {
 		if !c.Judged() && (i < Window || c.Objection != nil) {
 			r.Open = append(r.Open, &pb.OpenCall{
 				Call: c.number, Signature: c.Signature, Description: sendable(c.Work.Describe()),
-				Objection: sendableFailure(c.Objection), Admits: c.Admits,
+				Objection: sendableFailure(c.Objection), Admits: c.Admits, MinSurvivors: uint32(c.MinSurvivors),
 			})
 		}
 	}

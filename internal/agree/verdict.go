@@ -29,8 +29,13 @@ func (c *census) verdict(g *groupCensus) *pb.Verdict {
 	open := g.openCalls(v.GetMembers())
 	numbers := slices.Sorted(maps.Keys(open))
 	g.commit(v)
-	// Members that disagree can each hold a call, as two roots of one broadcast do.
-	if i := slices.IndexFunc(numbers, func(k uint64) bool { return open[k].disagree() }); i >= 0 {
+	returned := g.returned()
+	inDoubt := func(k uint64) bool {
+		// † Members that disagree can each hold a call, as two roots of one broadcast
+		// do. † And all who survive can hold one that a member it needs never made.
+		return open[k].disagree() || k >= returned && open[k].unproven(len(v.GetMembers()))
+	}
+	if i := slices.IndexFunc(numbers, inDoubt); i >= 0 {
 		v.Commit = min(v.GetCommit(), numbers[i])
 	}
 	for _, k := range numbers {
@@ -62,6 +67,15 @@ func (g *groupCensus) commit(v *pb.Verdict) {
 	for ; kept[v.GetCommit()] != nil; v.Commit++ {
 		v.Results = append(v.Results, kept[v.GetCommit()])
 	}
+}
+
+// returned counts the calls that any reporter has returned, which must stand.
+// † A member that is leaving may be the only one that has.
+func (g *groupCensus) returned() (number uint64) {
+	for _, record := range g.records {
+		number = max(number, record.GetReturned())
+	}
+	return number
 }
 
 // version is one member's account of a call.
@@ -101,6 +115,12 @@ func (vs versions) camps() []versions {
 }
 
 func (vs versions) disagree() bool { return len(vs.camps()) > 1 }
+
+// unproven reports whether no survivor's result shows that the members whom the
+// call needs have made it.
+func (vs versions) unproven(survivors int) bool {
+	return !slices.ContainsFunc(vs, func(v version) bool { return int(v.GetMinSurvivors()) <= survivors })
+}
 
 // failure returns why the call cannot be redone, or nil.
 func (vs versions) failure(call uint64) *pb.Failure {

@@ -13,6 +13,7 @@ type callKey struct{ group, number uint64 }
 type version struct {
 	result, members uint64
 	large, failed   bool
+	unconfirmed     bool // it failed because a member that it needs is gone
 	seen            []*replica
 }
 
@@ -38,6 +39,8 @@ func (s *world) checkOutcome(k *work, outcome agree.Outcome) {
 		k.checkIntact()
 	case k.buffer&^votes != k.expected(outcome.Team):
 		s.fail("each contributor counts once", "%v does not have the result of %v", k, outcome.Team.Members)
+	default:
+		s.checkSuccess(k, outcome.Team)
 	}
 	if outcome.Failure.GetCause() == pb.Failure_CAUSE_MISMATCH && !s.mismatched[callKey{k.t.id, k.number}] {
 		s.fail("no error without cause", "%v fails: %v", k, outcome.Failure)
@@ -49,11 +52,30 @@ func (s *world) checkOutcome(k *work, outcome agree.Outcome) {
 	s.compare(k, k.version(outcome))
 }
 
+// checkSuccess requires that every member which a call needs has made that very
+// call, and that the other end of a transfer has had the message.
+func (s *world) checkSuccess(k *work, team *agree.Team) {
+	var makers []uint32
+	for _, other := range s.made[callKey{k.t.id, k.number}] {
+		if other.call.Signature == k.call.Signature && (other.computed || !k.transfers() || other.root == other.t.r.id) {
+			makers = append(makers, other.t.r.id)
+		}
+	}
+	for _, id := range team.Members {
+		if (k.requireAll || k.rooted() && id == k.root) && !slices.Contains(makers, id) {
+			s.fail("success is true", "%v succeeds without r%d", k, id)
+		}
+	}
+	if len(makers) < k.minimum() {
+		s.fail("success is true", "%v succeeds, though only %v made it", k, makers)
+	}
+}
+
 func (k *work) expected(team *agree.Team) (sum uint64) {
-	switch k.shape {
-	case admitCall:
+	switch {
+	case k.shape == admitCall, k.shape == reduceCall && k.root != k.t.r.id:
 		return k.input
-	case broadcastCall:
+	case k.shape == broadcastCall:
 		return k.t.input(k.root, k.number)
 	}
 	for _, id := range team.Members {
@@ -92,7 +114,8 @@ func (k *work) version(outcome agree.Outcome) *version {
 	v := &version{large: !k.call.Small, result: mix(k.buffer, k.call.Signature)}
 	if f := outcome.Failure; f != nil {
 		v.failed, v.result = true, mix(uint64(f.GetCause()), uint64(f.GetReplica()), uint64(len(f.GetText())))
-	} else if k.shape == admitCall {
+		v.unconfirmed = k.computed && k.needed > len(k.t.group.Team().Members)
+	} else if k.shape == admitCall || k.shape == reduceCall { // Their buffers differ by member.
 		v.result = 0
 	}
 	if team := outcome.Team; team != nil {
@@ -102,8 +125,9 @@ func (k *work) version(outcome agree.Outcome) *version {
 }
 
 // compare requires one outcome. Only a lost replica may have seen another: of a
-// small call, or under a decision that died with all who knew it. A failed call
-// takes its members from the calls before it, which may be such small ones.
+// small call, of one that fails for want of a member whose word never arrived, or
+// under a decision that died with all who knew it. A failed call takes its members
+// from the calls before it, which may be such ones.
 func (s *world) compare(k *work, mine *version) {
 	key, r := callKey{k.t.id, k.number}, k.t.r
 	for _, v := range s.outcomes[key] {
@@ -111,7 +135,7 @@ func (s *world) compare(k *work, mine *version) {
 			mine = v
 			continue
 		}
-		excusable := s.overturned || !v.large || k.call.Small || v.failed && v.result == mine.result
+		excusable := s.overturned || !v.large || k.call.Small || v.failed && v.result == mine.result || v.unconfirmed || mine.unconfirmed
 		for _, witness := range v.seen {
 			if !excusable || !witness.lost() && !r.lost() {
 				s.fail("one outcome", "%v ends otherwise than at %v", k, witness)

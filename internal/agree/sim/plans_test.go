@@ -45,7 +45,7 @@ func (s *world) drawSetup(founders int) setup {
 		founders: founders, replicas: pick(s, 1, 1, 1, 2, 3), requireMajority: s.chance(0.05),
 		calls: calls, depth: pick(s, 1, 1, 3, 24), think: s.upTo(2*timeout) / time.Duration(calls),
 		largeIn: pick[uint64](s, 0, 1, 3, 3), syncIn: pick[uint64](s, 0, 3, 7), regroupIn: pick[uint64](s, 0, 0, 8),
-		blunders: pick(s, 0, 0, 0.03, 0.1) / float64(founders),
+		blunders: pick(s, 0, 0, 0.03, 0.1) / float64(founders), minimum: pick(s, 0, 0, 0, 0, 0, 0, founders-1, founders),
 	}
 }
 

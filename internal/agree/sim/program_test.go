@@ -13,6 +13,7 @@ type setup struct {
 	founders        int
 	replicas        int // at most, in each worker
 	requireMajority bool
+	minimum         int // of replicas, for calls on the world group
 
 	calls     uint64        // on the world group
 	depth     int           // how many a replica keeps open
@@ -129,10 +130,10 @@ func (t *thread) nextCall(syncs bool) *work {
 	case syncs:
 		k.shape = pollCall
 	case t.parent != nil || oneIn(s.largeIn, t.hash(t.next, 'l')):
-		k.shape = largeCall + shape(t.hash(t.next, 'b')%2)
+		k.shape = largeCall + shape(t.hash(t.next, 'b')%3)
 		k.root = t.first[t.hash(t.next, 'r')%uint64(len(t.first))]
 	}
-	k.requireAll = !syncs && oneIn(16, t.hash(t.next, 'a'))
+	k.requireAll = k.transfers() || !syncs && oneIn(16, t.hash(t.next, 'a'))
 	k.call.Signature = t.hash(t.next, uint64(k.shape)) | 1
 	if !syncs && s.chance(s.blunders) {
 		k.call.Signature = t.hash(t.next, uint64(t.r.id+1)<<8) | 1
@@ -155,6 +156,8 @@ func (t *thread) begin(k *work) {
 	t.blocked, t.admit = k.shape == pollCall || k.shape == admitCall, false
 	t.next++
 	t.open++
+	key := callKey{t.id, k.number}
+	r.s.made[key] = append(r.s.made[key], k)
 	r.ledger.Begin(t.group, &k.call)
 	if k.call.Number() != k.number {
 		r.s.fail("one outcome", "%v got the number %d", k, k.call.Number())

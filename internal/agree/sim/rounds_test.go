@@ -59,6 +59,9 @@ func (s *world) arrive(rd *round, rank int, p *part) {
 	if p.shape == broadcastCall && !rd.confirms {
 		s.spread(rd, p)
 	}
+	if p.shape == reduceCall && !rd.confirms && p.root != p.t.r.id {
+		s.serve(rd, p, p, p.value)
+	}
 	if rd.in < len(rd.parts) {
 		return
 	}
@@ -101,6 +104,7 @@ func (s *world) serve(rd *round, from, to *part, result uint64) {
 			return
 		}
 		to.write(result)
+		to.computed = true
 		to.t.r.ledger.Computed(&to.call)
 	})
 }

@@ -290,3 +290,20 @@ func TestAnswersTooLateForALeaseStillKeepTheJob(t *testing.T) {
 		})
 	}
 }
+
+func TestASendThatNobodyReceivedFails(t *testing.T) {
+	job := idle(2)
+	job.replicas = 1
+	tell(t, 20, job, func(s story) {
+		sender, peer := s.workers[0].replicas[0], s.workers[1]
+		pair := &thread{r: sender, id: 2, parent: sender.main, first: []uint32{0, 1}, ended: true}
+		pair.group, pair.seen = sender.ledger.Open(pair.id, agree.World, 1, pair.first)
+		send := &work{t: pair, shape: broadcastCall, requireAll: true, call: agree.Call{Signature: 1}}
+		pair.begin(send)
+		s.wait(beat)
+		s.require(send.computed && !send.returned, "the sender should hold the call, and wait")
+		pick(s.world, func() { s.crash(peer) }, func() { s.inside(peer, (*replica).leave) })()
+		s.wait(beat)
+		s.require(send.returned && s.outcomes[callKey{pair.id, 0}][0].failed, "the send has not failed")
+	})
+}

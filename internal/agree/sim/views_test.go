@@ -19,6 +19,7 @@ type record struct {
 	byID       map[uint32][]*replica
 	outcomes   map[callKey][]*version
 	mismatched map[callKey]bool
+	made       map[callKey][]*work
 	returns    int
 
 	troubles []trouble
@@ -29,6 +30,7 @@ func newRecord() record {
 	return record{
 		views: map[uint64][]*pb.View{}, decidedAt: map[*pb.View]time.Duration{}, byID: map[uint32][]*replica{},
 		outcomes: map[callKey][]*version{}, mismatched: map[callKey]bool{}, departed: map[*pb.View][]uint64{},
+		made: map[callKey][]*work{},
 	}
 }
 

@@ -16,6 +16,7 @@ const (
 	pollCall            // the small all-reduce that begins a Sync
 	largeCall           // an all-reduce
 	broadcastCall       // whose root has the result without hearing from anyone
+	reduceCall          // whose other members are done without hearing from the root
 	admitCall
 )
 
@@ -27,10 +28,12 @@ type work struct {
 	shape      shape
 	root       uint32
 	requireAll bool
+	needed     int // its MinSurvivors, which the ledger may clear
 
 	input, buffer uint64
 	attempt       int // events of an earlier one are void
 	active        bool
+	computed      bool // in any attempt
 	returned      bool
 }
 
@@ -40,15 +43,30 @@ func (k *work) String() string {
 
 func (k *work) Describe() string { return "a collective" }
 
+func (k *work) rooted() bool { return k.shape == broadcastCall || k.shape == reduceCall }
+
+// minimum is the size below which the call fails. Sync runs in a job of any size.
+func (k *work) minimum() int {
+	if k.t.id != agree.World || k.shape == pollCall || k.shape == admitCall {
+		return 0
+	}
+	return k.t.r.s.minimum
+}
+
+// transfers reports whether the call is a Send or a Recv.
+func (k *work) transfers() bool { return k.t.parent != nil && k.shape == broadcastCall }
+
 func (k *work) Start(team *agree.Team) *pb.Failure {
 	k.checkIntact()
 	switch {
-	case k.shape == broadcastCall && !slices.Contains(team.Members, k.root):
+	case k.rooted() && !slices.Contains(team.Members, k.root):
 		return &pb.Failure{Cause: pb.Failure_CAUSE_ROOT_LOST, Replica: k.t.r.id}
-	case k.requireAll && len(team.Members) < len(k.t.first):
+	case k.requireAll && len(team.Members) < len(k.t.first), len(team.Members) < k.minimum():
 		return &pb.Failure{Cause: pb.Failure_CAUSE_RESIZED, Replica: k.t.r.id}
 	}
 	k.write(^k.input)
+	k.needed = k.minSurvivors(team)
+	k.call.MinSurvivors = k.needed
 	if !k.active {
 		k.active = true
 		k.t.active++
@@ -58,6 +76,17 @@ func (k *work) Start(team *agree.Team) *pb.Failure {
 	}
 	k.t.r.s.enter(k, team, false)
 	return nil
+}
+
+func (k *work) minSurvivors(team *agree.Team) int {
+	isRoot := k.root == k.t.r.id
+	switch {
+	case !k.rooted(), k.shape == reduceCall && isRoot, k.transfers() && !isRoot:
+		return 0
+	case k.shape == reduceCall || k.requireAll:
+		return len(team.Members)
+	}
+	return k.minimum()
 }
 
 func (k *work) Confirm(team *agree.Team) { k.t.r.s.enter(k, team, true) }
