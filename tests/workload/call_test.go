@@ -52,7 +52,7 @@ func newCall(p plan, g group) *call {
 	} else if p.kind.rooted() && p.peer%2 == 0 {
 		culprit = c.root
 	}
-	if c.rank != culprit {
+	if c.rank != culprit || c.trouble == overlaps && c.lender == nil {
 		c.trouble = noTrouble
 	}
 	if c.trouble == differs {

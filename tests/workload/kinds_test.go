@@ -65,14 +65,18 @@ const (
 	breaks    trouble = "has an op or a shard that fails"
 	dawdles   trouble = "comes late"
 	deserts   trouble = "closes the group instead"
+	overlaps  trouble = "uses a buffer of an open call"
 	noTrouble trouble = ""
 )
 
+// troubles are those that any call may have.
 var troubles = []trouble{differs, misuses, givenUp, cancels, hurries, breaks, dawdles, deserts, deserts}
 
 // causes gives the error that a trouble accounts for.
-var causes = map[trouble]class{misuses: refused, breaks: refused, givenUp: cancelled, cancels: cancelled, hurries: timedOut}
+var causes = map[trouble]class{
+	misuses: refused, overlaps: refused, breaks: refused, givenUp: cancelled, cancels: cancelled, hurries: timedOut,
+}
 
 // certain reports whether the call must fail. In other trouble it may be done
 // before the trouble strikes.
-func (t trouble) certain() bool { return t == misuses || t == givenUp }
+func (t trouble) certain() bool { return t == misuses || t == overlaps || t == givenUp }

@@ -19,7 +19,8 @@ type plan struct {
 	peer        int    // picks the receiver of a transfer
 
 	trouble trouble
-	culprit int // picks the member that makes the trouble
+	culprit int   // picks the member that makes the trouble
+	lender  *call // an open call of this replica, whose buffer it may overlap
 }
 
 // form is what the members must agree on.

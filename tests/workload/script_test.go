@@ -33,9 +33,26 @@ func (s *script) plans(n int, kinds []kind, in ...int) []plan {
 	return plans
 }
 
+// overlapping draws a call, and another to be made while that is open, to which
+// one member gives a part of the first one's destination.
+func (s *script) overlapping(in []int) (first, second []plan) {
+	first = s.plans(1, []kind{allReduce, scan}, in...)
+	second = s.plans(1, []kind{allReduce, reduce, broadcast, transfer, reduceShards}, in...)
+	for _, p := range []*plan{&second[0], &first[0]} {
+		p.arithmetic = compressible
+		p.records = 1 + second[0].records + s.rng.IntN(100)
+	}
+	first[0].trouble = noTrouble
+	second[0].trouble = overlaps
+	return first, second
+}
+
 // play does one thing that the script draws.
 func (r *replica) play(s *script) error {
 	anywhere := []int{0, 0, 1, 2, 3}
+	if oneIn(s.rng, 12) {
+		return r.allAtOnce(s.overlapping(anywhere))
+	}
 	switch s.rng.IntN(7) {
 	case 0, 1:
 		return r.oneByOne(s.plans(5, blockingKinds, anywhere...))
@@ -80,6 +97,9 @@ func (r *replica) allAtOnce(background, blocking []plan) error {
 			c.handle = c.trial.start()
 			open = append(open, c)
 		}
+	}
+	if len(open) > 0 && len(blocking) > 0 {
+		blocking[0].lender = open[0]
 	}
 	if err := r.oneByOne(blocking); err != nil {
 		return err

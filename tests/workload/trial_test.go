@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/fnv"
-	"slices"
 
 	"github.com/rondo-go/rondo"
 )
@@ -23,7 +22,7 @@ type trial struct {
 // verify checks the buffers of a call that has returned.
 func (t *trial) verify(result rondo.Result, err error) error {
 	for _, b := range t.buffers {
-		if (b.role == readOnly || b.role == restored && err != nil) && !b.intact() {
+		if b.mustBeIntact(err) && !b.intact() {
 			return errors.New("a buffer has changed that must be as it was")
 		}
 	}
@@ -31,23 +30,6 @@ func (t *trial) verify(result rondo.Result, err error) error {
 		return nil
 	}
 	return t.check(result.Contributors)
-}
-
-// role is what a call may do to a buffer.
-type role int
-
-const (
-	readOnly role = iota
-	restored      // it is written, but is as it was after an error
-	written
-)
-
-// buffer is memory that a call was given.
-type buffer struct {
-	role role
-	// intact reports whether it holds what it did at first, or since refill.
-	intact func() bool
-	refill func()
 }
 
 // typed builds a trial on elements of one type.
@@ -68,22 +50,6 @@ func (a *arithmetic[T]) prepare(c *call) *trial {
 		split: t.split, subgroup: t.subgroup,
 	}[c.kind]()
 	return t.trial
-}
-
-// buffer returns memory that holds values, and has it watched. It begins at any
-// element of its array, as a part of a user's larger buffer would.
-func (t typed[T]) buffer(r role, values []T) []T {
-	offset := int(t.choice("offset") % 4)
-	data := append(make([]T, offset, offset+len(values)), values...)[offset:]
-	t.trial.buffers = append(t.trial.buffers, buffer{
-		role:   r,
-		intact: func() bool { return slices.Equal(data, values) },
-		refill: func() {
-			values = slices.Repeat([]T{t.value(5)}, len(data))
-			copy(data, values)
-		},
-	})
-	return data
 }
 
 // noise is what a destination holds at first.
