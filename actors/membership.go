@@ -9,6 +9,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/rondo-go/rondo/internal/agree"
+	"github.com/rondo-go/rondo/internal/agree/fragment"
 	"github.com/rondo-go/rondo/internal/mesh"
 	pb "github.com/rondo-go/rondo/messages"
 )
@@ -20,6 +21,7 @@ type membership struct {
 	w       *Worker
 	pid     *actor.PID
 	machine *agree.Machine
+	courier *fragment.Courier
 	ticking atomic.Bool // a tick waits among the inputs
 	midStep atomic.Bool // a crash now would leave the machine half changed
 
@@ -47,13 +49,18 @@ type hold <-chan struct{}
 func newMembership(w *Worker) *membership {
 	m := &membership{w: w, pid: w.Network.System().NewLocalPID(workerName + "/" + membershipName)}
 	m.machine = agree.NewMachine(w.Config.Config, m)
+	m.courier = fragment.NewCourier(w.Self.GetId(), w.Timeout, m.transmit)
 	return m
 }
 
 func (m *membership) receive(ctx actor.Context) {
 	switch msg := ctx.Message().(type) {
 	case *pb.Control:
-		m.step(func(now time.Duration) { m.machine.Receive(now, msg) })
+		m.step(func(now time.Duration) {
+			for _, whole := range m.courier.Receive(msg) {
+				m.machine.Receive(now, whole)
+			}
+		})
 	case inputsWait, *actor.Started:
 		m.mu.Lock()
 		inputs := m.inputs
@@ -89,6 +96,7 @@ func (m *membership) tick() {
 	}
 	m.post(func(now time.Duration) {
 		m.ticking.Store(false)
+		m.courier.Tick(now)
 		m.machine.Tick(now)
 		// A refusal may come from an old job that is just giving up its port.
 		if m.refusal != nil && !m.met && m.machine.View() == nil && now-m.refused >= m.w.Timeout/2 {
@@ -120,11 +128,13 @@ func (m *membership) broken(worker uint64, cause error) {
 
 func (m *membership) ready() { m.post(m.machine.Ready) }
 
-// The methods of agree.Effects.
-
-func (m *membership) Send(to uint64, msg *pb.Control) {
+func (m *membership) transmit(to uint64, msg *pb.Control) {
 	m.w.root.Send(m.w.Network.PID(to, mesh.ControlPath, m.pid.GetId()), msg)
 }
+
+// The methods of agree.Effects.
+
+func (m *membership) Send(to uint64, msg *pb.Control) { m.courier.Send(to, msg) }
 
 func (m *membership) Learn(worker *pb.Worker) { m.w.Network.Learn(worker) }
 func (m *membership) Probe(worker uint64)     { m.w.Network.Probe(worker) }
@@ -132,6 +142,8 @@ func (m *membership) Pause()                  { m.w.root.Send(m.w.pid, pause{}) 
 func (m *membership) Install(d *pb.Decision)  { m.w.root.Send(m.w.pid, install{d, m.machine.Buried()}) }
 func (m *membership) Started(joiner bool)     { m.w.root.Send(m.w.pid, started{joiner}) }
 func (m *membership) Joiners(waiting bool)    { m.w.joiners.Store(waiting) }
+
+func (m *membership) Connected(worker uint64) bool { return m.w.Network.Connected(worker) }
 
 func (m *membership) Completed() (calls uint64) {
 	for _, r := range m.w.replicas {
@@ -172,7 +184,7 @@ func (l *listener) Found(worker *pb.Worker) {
 func (l *listener) Suspected(worker uint64) { l.membership.suspect(worker) }
 
 func (l *listener) Dead(worker uint64) {
-	l.membership.post(func(now time.Duration) { l.membership.machine.Dead(now, worker) })
+	l.membership.post(func(now time.Duration) { l.membership.machine.Refused(now, worker) })
 }
 
 func (l *listener) Broken(worker uint64, path mesh.Path) {

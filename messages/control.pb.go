@@ -49,6 +49,10 @@ type Control struct {
 	//	*Control_Position
 	//	*Control_Evicted
 	//	*Control_Pending
+	//	*Control_Fetch
+	//	*Control_Fragment
+	//	*Control_Inquest
+	//	*Control_Testimony
 	Body          isControl_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -249,6 +253,42 @@ func (x *Control) GetPending() *Pending {
 	return nil
 }
 
+func (x *Control) GetFetch() *Fetch {
+	if x != nil {
+		if x, ok := x.Body.(*Control_Fetch); ok {
+			return x.Fetch
+		}
+	}
+	return nil
+}
+
+func (x *Control) GetFragment() *Fragment {
+	if x != nil {
+		if x, ok := x.Body.(*Control_Fragment); ok {
+			return x.Fragment
+		}
+	}
+	return nil
+}
+
+func (x *Control) GetInquest() *Inquest {
+	if x != nil {
+		if x, ok := x.Body.(*Control_Inquest); ok {
+			return x.Inquest
+		}
+	}
+	return nil
+}
+
+func (x *Control) GetTestimony() *Testimony {
+	if x != nil {
+		if x, ok := x.Body.(*Control_Testimony); ok {
+			return x.Testimony
+		}
+	}
+	return nil
+}
+
 type isControl_Body interface {
 	isControl_Body()
 }
@@ -317,6 +357,22 @@ type Control_Pending struct {
 	Pending *Pending `protobuf:"bytes,18,opt,name=pending,proto3,oneof"`
 }
 
+type Control_Fetch struct {
+	Fetch *Fetch `protobuf:"bytes,19,opt,name=fetch,proto3,oneof"`
+}
+
+type Control_Fragment struct {
+	Fragment *Fragment `protobuf:"bytes,20,opt,name=fragment,proto3,oneof"`
+}
+
+type Control_Inquest struct {
+	Inquest *Inquest `protobuf:"bytes,21,opt,name=inquest,proto3,oneof"`
+}
+
+type Control_Testimony struct {
+	Testimony *Testimony `protobuf:"bytes,22,opt,name=testimony,proto3,oneof"`
+}
+
 func (*Control_Knock) isControl_Body() {}
 
 func (*Control_Running) isControl_Body() {}
@@ -348,6 +404,14 @@ func (*Control_Position) isControl_Body() {}
 func (*Control_Evicted) isControl_Body() {}
 
 func (*Control_Pending) isControl_Body() {}
+
+func (*Control_Fetch) isControl_Body() {}
+
+func (*Control_Fragment) isControl_Body() {}
+
+func (*Control_Inquest) isControl_Body() {}
+
+func (*Control_Testimony) isControl_Body() {}
 
 // Knock asks, for a worker with no view, whether the job already runs.
 type Knock struct {
@@ -659,6 +723,107 @@ func (x *Pong) GetReachable() []uint64 {
 	return nil
 }
 
+// Inquest asks whether the receiver has an open connection with workers whose
+// ports have refused somebody.
+type Inquest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Workers       []uint64               `protobuf:"fixed64,1,rep,packed,name=workers,proto3" json:"workers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Inquest) Reset() {
+	*x = Inquest{}
+	mi := &file_rondo_control_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Inquest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Inquest) ProtoMessage() {}
+
+func (x *Inquest) ProtoReflect() protoreflect.Message {
+	mi := &file_rondo_control_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Inquest.ProtoReflect.Descriptor instead.
+func (*Inquest) Descriptor() ([]byte, []int) {
+	return file_rondo_control_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Inquest) GetWorkers() []uint64 {
+	if x != nil {
+		return x.Workers
+	}
+	return nil
+}
+
+// Testimony answers an Inquest, or asks for one.
+type Testimony struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Workers whose ports have refused the sender.
+	Refused []uint64 `protobuf:"fixed64,1,rep,packed,name=refused,proto3" json:"refused,omitempty"`
+	// Those of them, and of the Inquest's, with which the sender has no connection.
+	Disconnected  []uint64 `protobuf:"fixed64,2,rep,packed,name=disconnected,proto3" json:"disconnected,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Testimony) Reset() {
+	*x = Testimony{}
+	mi := &file_rondo_control_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Testimony) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Testimony) ProtoMessage() {}
+
+func (x *Testimony) ProtoReflect() protoreflect.Message {
+	mi := &file_rondo_control_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Testimony.ProtoReflect.Descriptor instead.
+func (*Testimony) Descriptor() ([]byte, []int) {
+	return file_rondo_control_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Testimony) GetRefused() []uint64 {
+	if x != nil {
+		return x.Refused
+	}
+	return nil
+}
+
+func (x *Testimony) GetDisconnected() []uint64 {
+	if x != nil {
+		return x.Disconnected
+	}
+	return nil
+}
+
 // Upset asks the leader for a view change.
 type Upset struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -670,7 +835,7 @@ type Upset struct {
 
 func (x *Upset) Reset() {
 	*x = Upset{}
-	mi := &file_rondo_control_proto_msgTypes[7]
+	mi := &file_rondo_control_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -682,7 +847,7 @@ func (x *Upset) String() string {
 func (*Upset) ProtoMessage() {}
 
 func (x *Upset) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[7]
+	mi := &file_rondo_control_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -695,7 +860,7 @@ func (x *Upset) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Upset.ProtoReflect.Descriptor instead.
 func (*Upset) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{7}
+	return file_rondo_control_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Upset) GetDead() []uint64 {
@@ -718,7 +883,7 @@ type Ballot struct {
 
 func (x *Ballot) Reset() {
 	*x = Ballot{}
-	mi := &file_rondo_control_proto_msgTypes[8]
+	mi := &file_rondo_control_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -730,7 +895,7 @@ func (x *Ballot) String() string {
 func (*Ballot) ProtoMessage() {}
 
 func (x *Ballot) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[8]
+	mi := &file_rondo_control_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -743,7 +908,7 @@ func (x *Ballot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ballot.ProtoReflect.Descriptor instead.
 func (*Ballot) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{8}
+	return file_rondo_control_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Ballot) GetRound() uint64 {
@@ -772,14 +937,16 @@ type Prepare struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Ballot *Ballot                `protobuf:"bytes,1,opt,name=ballot,proto3" json:"ballot,omitempty"`
 	// The leader has the receiver's report and needs no second copy.
-	HasReport     bool `protobuf:"varint,2,opt,name=has_report,json=hasReport,proto3" json:"has_report,omitempty"`
+	HasReport bool `protobuf:"varint,2,opt,name=has_report,json=hasReport,proto3" json:"has_report,omitempty"`
+	// Results that the receiver has withheld, and that a survivor lacks.
+	Wanted        *Results `protobuf:"bytes,3,opt,name=wanted,proto3" json:"wanted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Prepare) Reset() {
 	*x = Prepare{}
-	mi := &file_rondo_control_proto_msgTypes[9]
+	mi := &file_rondo_control_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -791,7 +958,7 @@ func (x *Prepare) String() string {
 func (*Prepare) ProtoMessage() {}
 
 func (x *Prepare) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[9]
+	mi := &file_rondo_control_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -804,7 +971,7 @@ func (x *Prepare) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prepare.ProtoReflect.Descriptor instead.
 func (*Prepare) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{9}
+	return file_rondo_control_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Prepare) GetBallot() *Ballot {
@@ -821,6 +988,13 @@ func (x *Prepare) GetHasReport() bool {
 	return false
 }
 
+func (x *Prepare) GetWanted() *Results {
+	if x != nil {
+		return x.Wanted
+	}
+	return nil
+}
+
 // Promise answers a Prepare.
 type Promise struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -832,14 +1006,16 @@ type Promise struct {
 	Accepted *Accept `protobuf:"bytes,4,opt,name=accepted,proto3" json:"accepted,omitempty"`
 	// The sender held its lease when it knew of the ballot's dead, so they did
 	// not evict it.
-	Leased        bool `protobuf:"varint,5,opt,name=leased,proto3" json:"leased,omitempty"`
+	Leased bool `protobuf:"varint,5,opt,name=leased,proto3" json:"leased,omitempty"`
+	// Those that the Prepare wanted.
+	Results       *Results `protobuf:"bytes,6,opt,name=results,proto3" json:"results,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Promise) Reset() {
 	*x = Promise{}
-	mi := &file_rondo_control_proto_msgTypes[10]
+	mi := &file_rondo_control_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -851,7 +1027,7 @@ func (x *Promise) String() string {
 func (*Promise) ProtoMessage() {}
 
 func (x *Promise) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[10]
+	mi := &file_rondo_control_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -864,7 +1040,7 @@ func (x *Promise) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Promise.ProtoReflect.Descriptor instead.
 func (*Promise) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{10}
+	return file_rondo_control_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Promise) GetBallot() *Ballot {
@@ -902,6 +1078,13 @@ func (x *Promise) GetLeased() bool {
 	return false
 }
 
+func (x *Promise) GetResults() *Results {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
 // Accept proposes a decision.
 type Accept struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -913,7 +1096,7 @@ type Accept struct {
 
 func (x *Accept) Reset() {
 	*x = Accept{}
-	mi := &file_rondo_control_proto_msgTypes[11]
+	mi := &file_rondo_control_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -925,7 +1108,7 @@ func (x *Accept) String() string {
 func (*Accept) ProtoMessage() {}
 
 func (x *Accept) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[11]
+	mi := &file_rondo_control_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -938,7 +1121,7 @@ func (x *Accept) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Accept.ProtoReflect.Descriptor instead.
 func (*Accept) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{11}
+	return file_rondo_control_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Accept) GetBallot() *Ballot {
@@ -965,7 +1148,7 @@ type Accepted struct {
 
 func (x *Accepted) Reset() {
 	*x = Accepted{}
-	mi := &file_rondo_control_proto_msgTypes[12]
+	mi := &file_rondo_control_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -977,7 +1160,7 @@ func (x *Accepted) String() string {
 func (*Accepted) ProtoMessage() {}
 
 func (x *Accepted) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[12]
+	mi := &file_rondo_control_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -990,7 +1173,7 @@ func (x *Accepted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Accepted.ProtoReflect.Descriptor instead.
 func (*Accepted) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{12}
+	return file_rondo_control_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Accepted) GetBallot() *Ballot {
@@ -1010,7 +1193,7 @@ type Outbid struct {
 
 func (x *Outbid) Reset() {
 	*x = Outbid{}
-	mi := &file_rondo_control_proto_msgTypes[13]
+	mi := &file_rondo_control_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1022,7 +1205,7 @@ func (x *Outbid) String() string {
 func (*Outbid) ProtoMessage() {}
 
 func (x *Outbid) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[13]
+	mi := &file_rondo_control_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1035,7 +1218,7 @@ func (x *Outbid) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outbid.ProtoReflect.Descriptor instead.
 func (*Outbid) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{13}
+	return file_rondo_control_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Outbid) GetBallot() *Ballot {
@@ -1055,7 +1238,7 @@ type Position struct {
 
 func (x *Position) Reset() {
 	*x = Position{}
-	mi := &file_rondo_control_proto_msgTypes[14]
+	mi := &file_rondo_control_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1067,7 +1250,7 @@ func (x *Position) String() string {
 func (*Position) ProtoMessage() {}
 
 func (x *Position) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[14]
+	mi := &file_rondo_control_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1080,7 +1263,7 @@ func (x *Position) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Position.ProtoReflect.Descriptor instead.
 func (*Position) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{14}
+	return file_rondo_control_proto_rawDescGZIP(), []int{16}
 }
 
 // Evicted tells a worker that the job went on without it long ago.
@@ -1092,7 +1275,7 @@ type Evicted struct {
 
 func (x *Evicted) Reset() {
 	*x = Evicted{}
-	mi := &file_rondo_control_proto_msgTypes[15]
+	mi := &file_rondo_control_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1104,7 +1287,7 @@ func (x *Evicted) String() string {
 func (*Evicted) ProtoMessage() {}
 
 func (x *Evicted) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[15]
+	mi := &file_rondo_control_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1117,7 +1300,7 @@ func (x *Evicted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Evicted.ProtoReflect.Descriptor instead.
 func (*Evicted) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{15}
+	return file_rondo_control_proto_rawDescGZIP(), []int{17}
 }
 
 // Pending tells a worker that the next view lets it go or takes it in, and that
@@ -1130,7 +1313,7 @@ type Pending struct {
 
 func (x *Pending) Reset() {
 	*x = Pending{}
-	mi := &file_rondo_control_proto_msgTypes[16]
+	mi := &file_rondo_control_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1142,7 +1325,7 @@ func (x *Pending) String() string {
 func (*Pending) ProtoMessage() {}
 
 func (x *Pending) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[16]
+	mi := &file_rondo_control_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1155,14 +1338,128 @@ func (x *Pending) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pending.ProtoReflect.Descriptor instead.
 func (*Pending) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{16}
+	return file_rondo_control_proto_rawDescGZIP(), []int{18}
+}
+
+// Fetch asks the sender of a Reference for one fragment of what it stands for.
+type Fetch struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Digest        []byte                 `protobuf:"bytes,1,opt,name=digest,proto3" json:"digest,omitempty"`
+	Offset        uint64                 `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Fetch) Reset() {
+	*x = Fetch{}
+	mi := &file_rondo_control_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Fetch) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Fetch) ProtoMessage() {}
+
+func (x *Fetch) ProtoReflect() protoreflect.Message {
+	mi := &file_rondo_control_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Fetch.ProtoReflect.Descriptor instead.
+func (*Fetch) Descriptor() ([]byte, []int) {
+	return file_rondo_control_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *Fetch) GetDigest() []byte {
+	if x != nil {
+		return x.Digest
+	}
+	return nil
+}
+
+func (x *Fetch) GetOffset() uint64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+// Fragment answers a Fetch.
+type Fragment struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Digest        []byte                 `protobuf:"bytes,1,opt,name=digest,proto3" json:"digest,omitempty"`
+	Offset        uint64                 `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
+	Data          []byte                 `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Fragment) Reset() {
+	*x = Fragment{}
+	mi := &file_rondo_control_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Fragment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Fragment) ProtoMessage() {}
+
+func (x *Fragment) ProtoReflect() protoreflect.Message {
+	mi := &file_rondo_control_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Fragment.ProtoReflect.Descriptor instead.
+func (*Fragment) Descriptor() ([]byte, []int) {
+	return file_rondo_control_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *Fragment) GetDigest() []byte {
+	if x != nil {
+		return x.Digest
+	}
+	return nil
+}
+
+func (x *Fragment) GetOffset() uint64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *Fragment) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
 }
 
 var File_rondo_control_proto protoreflect.FileDescriptor
 
 const file_rondo_control_proto_rawDesc = "" +
 	"\n" +
-	"\x13rondo/control.proto\x12\brondo.v1\x1a\x0frondo/job.proto\"\x8a\x06\n" +
+	"\x13rondo/control.proto\x12\brondo.v1\x1a\x0frondo/job.proto\"\xc9\a\n" +
 	"\aControl\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x06R\x04from\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12'\n" +
@@ -1182,7 +1479,11 @@ const file_rondo_control_proto_rawDesc = "" +
 	"\bdecision\x18\x0f \x01(\v2\x12.rondo.v1.DecisionH\x00R\bdecision\x120\n" +
 	"\bposition\x18\x10 \x01(\v2\x12.rondo.v1.PositionH\x00R\bposition\x12-\n" +
 	"\aevicted\x18\x11 \x01(\v2\x11.rondo.v1.EvictedH\x00R\aevicted\x12-\n" +
-	"\apending\x18\x12 \x01(\v2\x11.rondo.v1.PendingH\x00R\apendingB\x06\n" +
+	"\apending\x18\x12 \x01(\v2\x11.rondo.v1.PendingH\x00R\apending\x12'\n" +
+	"\x05fetch\x18\x13 \x01(\v2\x0f.rondo.v1.FetchH\x00R\x05fetch\x120\n" +
+	"\bfragment\x18\x14 \x01(\v2\x12.rondo.v1.FragmentH\x00R\bfragment\x12-\n" +
+	"\ainquest\x18\x15 \x01(\v2\x11.rondo.v1.InquestH\x00R\ainquest\x123\n" +
+	"\ttestimony\x18\x16 \x01(\v2\x13.rondo.v1.TestimonyH\x00R\ttestimonyB\x06\n" +
 	"\x04body\"[\n" +
 	"\x05Knock\x12(\n" +
 	"\x06worker\x18\x01 \x01(\v2\x10.rondo.v1.WorkerR\x06worker\x12\x14\n" +
@@ -1199,23 +1500,30 @@ const file_rondo_control_proto_rawDesc = "" +
 	"\x04Pong\x12\x12\n" +
 	"\x04sent\x18\x01 \x01(\x03R\x04sent\x12\x1a\n" +
 	"\bconfirms\x18\x02 \x01(\bR\bconfirms\x12\x1c\n" +
-	"\treachable\x18\x03 \x03(\x06R\treachable\"\x1b\n" +
+	"\treachable\x18\x03 \x03(\x06R\treachable\"#\n" +
+	"\aInquest\x12\x18\n" +
+	"\aworkers\x18\x01 \x03(\x06R\aworkers\"I\n" +
+	"\tTestimony\x12\x18\n" +
+	"\arefused\x18\x01 \x03(\x06R\arefused\x12\"\n" +
+	"\fdisconnected\x18\x02 \x03(\x06R\fdisconnected\"\x1b\n" +
 	"\x05Upset\x12\x12\n" +
 	"\x04dead\x18\x01 \x03(\x06R\x04dead\"J\n" +
 	"\x06Ballot\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12\x16\n" +
 	"\x06leader\x18\x02 \x01(\x06R\x06leader\x12\x12\n" +
-	"\x04dead\x18\x03 \x03(\x06R\x04dead\"R\n" +
+	"\x04dead\x18\x03 \x03(\x06R\x04dead\"}\n" +
 	"\aPrepare\x12(\n" +
 	"\x06ballot\x18\x01 \x01(\v2\x10.rondo.v1.BallotR\x06ballot\x12\x1d\n" +
 	"\n" +
-	"has_report\x18\x02 \x01(\bR\thasReport\"\xbb\x01\n" +
+	"has_report\x18\x02 \x01(\bR\thasReport\x12)\n" +
+	"\x06wanted\x18\x03 \x01(\v2\x11.rondo.v1.ResultsR\x06wanted\"\xe8\x01\n" +
 	"\aPromise\x12(\n" +
 	"\x06ballot\x18\x01 \x01(\v2\x10.rondo.v1.BallotR\x06ballot\x12(\n" +
 	"\x06report\x18\x02 \x01(\v2\x10.rondo.v1.ReportR\x06report\x12\x16\n" +
 	"\x06silent\x18\x03 \x03(\x06R\x06silent\x12,\n" +
 	"\baccepted\x18\x04 \x01(\v2\x10.rondo.v1.AcceptR\baccepted\x12\x16\n" +
-	"\x06leased\x18\x05 \x01(\bR\x06leased\"b\n" +
+	"\x06leased\x18\x05 \x01(\bR\x06leased\x12+\n" +
+	"\aresults\x18\x06 \x01(\v2\x11.rondo.v1.ResultsR\aresults\"b\n" +
 	"\x06Accept\x12(\n" +
 	"\x06ballot\x18\x01 \x01(\v2\x10.rondo.v1.BallotR\x06ballot\x12.\n" +
 	"\bdecision\x18\x02 \x01(\v2\x12.rondo.v1.DecisionR\bdecision\"4\n" +
@@ -1226,7 +1534,14 @@ const file_rondo_control_proto_rawDesc = "" +
 	"\n" +
 	"\bPosition\"\t\n" +
 	"\aEvicted\"\t\n" +
-	"\aPendingB$Z\"github.com/rondo-go/rondo/messagesb\x06proto3"
+	"\aPending\"7\n" +
+	"\x05Fetch\x12\x16\n" +
+	"\x06digest\x18\x01 \x01(\fR\x06digest\x12\x16\n" +
+	"\x06offset\x18\x02 \x01(\x04R\x06offset\"N\n" +
+	"\bFragment\x12\x16\n" +
+	"\x06digest\x18\x01 \x01(\fR\x06digest\x12\x16\n" +
+	"\x06offset\x18\x02 \x01(\x04R\x06offset\x12\x12\n" +
+	"\x04data\x18\x03 \x01(\fR\x04dataB$Z\"github.com/rondo-go/rondo/messagesb\x06proto3"
 
 var (
 	file_rondo_control_proto_rawDescOnce sync.Once
@@ -1240,28 +1555,33 @@ func file_rondo_control_proto_rawDescGZIP() []byte {
 	return file_rondo_control_proto_rawDescData
 }
 
-var file_rondo_control_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_rondo_control_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_rondo_control_proto_goTypes = []any{
-	(*Control)(nil),  // 0: rondo.v1.Control
-	(*Knock)(nil),    // 1: rondo.v1.Knock
-	(*Running)(nil),  // 2: rondo.v1.Running
-	(*Found)(nil),    // 3: rondo.v1.Found
-	(*Founded)(nil),  // 4: rondo.v1.Founded
-	(*Ping)(nil),     // 5: rondo.v1.Ping
-	(*Pong)(nil),     // 6: rondo.v1.Pong
-	(*Upset)(nil),    // 7: rondo.v1.Upset
-	(*Ballot)(nil),   // 8: rondo.v1.Ballot
-	(*Prepare)(nil),  // 9: rondo.v1.Prepare
-	(*Promise)(nil),  // 10: rondo.v1.Promise
-	(*Accept)(nil),   // 11: rondo.v1.Accept
-	(*Accepted)(nil), // 12: rondo.v1.Accepted
-	(*Outbid)(nil),   // 13: rondo.v1.Outbid
-	(*Position)(nil), // 14: rondo.v1.Position
-	(*Evicted)(nil),  // 15: rondo.v1.Evicted
-	(*Pending)(nil),  // 16: rondo.v1.Pending
-	(*Decision)(nil), // 17: rondo.v1.Decision
-	(*Worker)(nil),   // 18: rondo.v1.Worker
-	(*Report)(nil),   // 19: rondo.v1.Report
+	(*Control)(nil),   // 0: rondo.v1.Control
+	(*Knock)(nil),     // 1: rondo.v1.Knock
+	(*Running)(nil),   // 2: rondo.v1.Running
+	(*Found)(nil),     // 3: rondo.v1.Found
+	(*Founded)(nil),   // 4: rondo.v1.Founded
+	(*Ping)(nil),      // 5: rondo.v1.Ping
+	(*Pong)(nil),      // 6: rondo.v1.Pong
+	(*Inquest)(nil),   // 7: rondo.v1.Inquest
+	(*Testimony)(nil), // 8: rondo.v1.Testimony
+	(*Upset)(nil),     // 9: rondo.v1.Upset
+	(*Ballot)(nil),    // 10: rondo.v1.Ballot
+	(*Prepare)(nil),   // 11: rondo.v1.Prepare
+	(*Promise)(nil),   // 12: rondo.v1.Promise
+	(*Accept)(nil),    // 13: rondo.v1.Accept
+	(*Accepted)(nil),  // 14: rondo.v1.Accepted
+	(*Outbid)(nil),    // 15: rondo.v1.Outbid
+	(*Position)(nil),  // 16: rondo.v1.Position
+	(*Evicted)(nil),   // 17: rondo.v1.Evicted
+	(*Pending)(nil),   // 18: rondo.v1.Pending
+	(*Fetch)(nil),     // 19: rondo.v1.Fetch
+	(*Fragment)(nil),  // 20: rondo.v1.Fragment
+	(*Decision)(nil),  // 21: rondo.v1.Decision
+	(*Worker)(nil),    // 22: rondo.v1.Worker
+	(*Results)(nil),   // 23: rondo.v1.Results
+	(*Report)(nil),    // 24: rondo.v1.Report
 }
 var file_rondo_control_proto_depIdxs = []int32{
 	1,  // 0: rondo.v1.Control.knock:type_name -> rondo.v1.Knock
@@ -1270,30 +1590,36 @@ var file_rondo_control_proto_depIdxs = []int32{
 	4,  // 3: rondo.v1.Control.founded:type_name -> rondo.v1.Founded
 	5,  // 4: rondo.v1.Control.ping:type_name -> rondo.v1.Ping
 	6,  // 5: rondo.v1.Control.pong:type_name -> rondo.v1.Pong
-	7,  // 6: rondo.v1.Control.upset:type_name -> rondo.v1.Upset
-	9,  // 7: rondo.v1.Control.prepare:type_name -> rondo.v1.Prepare
-	10, // 8: rondo.v1.Control.promise:type_name -> rondo.v1.Promise
-	11, // 9: rondo.v1.Control.accept:type_name -> rondo.v1.Accept
-	12, // 10: rondo.v1.Control.accepted:type_name -> rondo.v1.Accepted
-	13, // 11: rondo.v1.Control.outbid:type_name -> rondo.v1.Outbid
-	17, // 12: rondo.v1.Control.decision:type_name -> rondo.v1.Decision
-	14, // 13: rondo.v1.Control.position:type_name -> rondo.v1.Position
-	15, // 14: rondo.v1.Control.evicted:type_name -> rondo.v1.Evicted
-	16, // 15: rondo.v1.Control.pending:type_name -> rondo.v1.Pending
-	18, // 16: rondo.v1.Knock.worker:type_name -> rondo.v1.Worker
-	8,  // 17: rondo.v1.Prepare.ballot:type_name -> rondo.v1.Ballot
-	8,  // 18: rondo.v1.Promise.ballot:type_name -> rondo.v1.Ballot
-	19, // 19: rondo.v1.Promise.report:type_name -> rondo.v1.Report
-	11, // 20: rondo.v1.Promise.accepted:type_name -> rondo.v1.Accept
-	8,  // 21: rondo.v1.Accept.ballot:type_name -> rondo.v1.Ballot
-	17, // 22: rondo.v1.Accept.decision:type_name -> rondo.v1.Decision
-	8,  // 23: rondo.v1.Accepted.ballot:type_name -> rondo.v1.Ballot
-	8,  // 24: rondo.v1.Outbid.ballot:type_name -> rondo.v1.Ballot
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	9,  // 6: rondo.v1.Control.upset:type_name -> rondo.v1.Upset
+	11, // 7: rondo.v1.Control.prepare:type_name -> rondo.v1.Prepare
+	12, // 8: rondo.v1.Control.promise:type_name -> rondo.v1.Promise
+	13, // 9: rondo.v1.Control.accept:type_name -> rondo.v1.Accept
+	14, // 10: rondo.v1.Control.accepted:type_name -> rondo.v1.Accepted
+	15, // 11: rondo.v1.Control.outbid:type_name -> rondo.v1.Outbid
+	21, // 12: rondo.v1.Control.decision:type_name -> rondo.v1.Decision
+	16, // 13: rondo.v1.Control.position:type_name -> rondo.v1.Position
+	17, // 14: rondo.v1.Control.evicted:type_name -> rondo.v1.Evicted
+	18, // 15: rondo.v1.Control.pending:type_name -> rondo.v1.Pending
+	19, // 16: rondo.v1.Control.fetch:type_name -> rondo.v1.Fetch
+	20, // 17: rondo.v1.Control.fragment:type_name -> rondo.v1.Fragment
+	7,  // 18: rondo.v1.Control.inquest:type_name -> rondo.v1.Inquest
+	8,  // 19: rondo.v1.Control.testimony:type_name -> rondo.v1.Testimony
+	22, // 20: rondo.v1.Knock.worker:type_name -> rondo.v1.Worker
+	10, // 21: rondo.v1.Prepare.ballot:type_name -> rondo.v1.Ballot
+	23, // 22: rondo.v1.Prepare.wanted:type_name -> rondo.v1.Results
+	10, // 23: rondo.v1.Promise.ballot:type_name -> rondo.v1.Ballot
+	24, // 24: rondo.v1.Promise.report:type_name -> rondo.v1.Report
+	13, // 25: rondo.v1.Promise.accepted:type_name -> rondo.v1.Accept
+	23, // 26: rondo.v1.Promise.results:type_name -> rondo.v1.Results
+	10, // 27: rondo.v1.Accept.ballot:type_name -> rondo.v1.Ballot
+	21, // 28: rondo.v1.Accept.decision:type_name -> rondo.v1.Decision
+	10, // 29: rondo.v1.Accepted.ballot:type_name -> rondo.v1.Ballot
+	10, // 30: rondo.v1.Outbid.ballot:type_name -> rondo.v1.Ballot
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_rondo_control_proto_init() }
@@ -1319,6 +1645,10 @@ func file_rondo_control_proto_init() {
 		(*Control_Position)(nil),
 		(*Control_Evicted)(nil),
 		(*Control_Pending)(nil),
+		(*Control_Fetch)(nil),
+		(*Control_Fragment)(nil),
+		(*Control_Inquest)(nil),
+		(*Control_Testimony)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1326,7 +1656,7 @@ func file_rondo_control_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rondo_control_proto_rawDesc), len(file_rondo_control_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -526,6 +526,170 @@ func (x *KeptResult) GetResult() []byte {
 	return nil
 }
 
+// Reference stands in for a Report, Results or Decision that is too large to be
+// sent again and again. The receiver fetches it once, in fragments.
+type Reference struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The SHA-256 of its encoding.
+	Digest []byte `protobuf:"bytes,1,opt,name=digest,proto3" json:"digest,omitempty"`
+	// The length of that.
+	Size          uint64 `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reference) Reset() {
+	*x = Reference{}
+	mi := &file_rondo_job_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reference) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reference) ProtoMessage() {}
+
+func (x *Reference) ProtoReflect() protoreflect.Message {
+	mi := &file_rondo_job_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reference.ProtoReflect.Descriptor instead.
+func (*Reference) Descriptor() ([]byte, []int) {
+	return file_rondo_job_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Reference) GetDigest() []byte {
+	if x != nil {
+		return x.Digest
+	}
+	return nil
+}
+
+func (x *Reference) GetSize() uint64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+// GroupResults are kept results of one group.
+type GroupResults struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Group         uint64                 `protobuf:"fixed64,1,opt,name=group,proto3" json:"group,omitempty"`
+	Kept          []*KeptResult          `protobuf:"bytes,2,rep,name=kept,proto3" json:"kept,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupResults) Reset() {
+	*x = GroupResults{}
+	mi := &file_rondo_job_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupResults) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupResults) ProtoMessage() {}
+
+func (x *GroupResults) ProtoReflect() protoreflect.Message {
+	mi := &file_rondo_job_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupResults.ProtoReflect.Descriptor instead.
+func (*GroupResults) Descriptor() ([]byte, []int) {
+	return file_rondo_job_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *GroupResults) GetGroup() uint64 {
+	if x != nil {
+		return x.Group
+	}
+	return 0
+}
+
+func (x *GroupResults) GetKept() []*KeptResult {
+	if x != nil {
+		return x.Kept
+	}
+	return nil
+}
+
+// Results are kept results that reports only named. A request for them has
+// their numbers alone.
+type Results struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Groups []*GroupResults        `protobuf:"bytes,1,rep,name=groups,proto3" json:"groups,omitempty"`
+	// If this is set, nothing else is.
+	Reference     *Reference `protobuf:"bytes,2,opt,name=reference,proto3" json:"reference,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Results) Reset() {
+	*x = Results{}
+	mi := &file_rondo_job_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Results) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Results) ProtoMessage() {}
+
+func (x *Results) ProtoReflect() protoreflect.Message {
+	mi := &file_rondo_job_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Results.ProtoReflect.Descriptor instead.
+func (*Results) Descriptor() ([]byte, []int) {
+	return file_rondo_job_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Results) GetGroups() []*GroupResults {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+func (x *Results) GetReference() *Reference {
+	if x != nil {
+		return x.Reference
+	}
+	return nil
+}
+
 // GroupReport is one replica's record of one group.
 type GroupReport struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -535,22 +699,25 @@ type GroupReport struct {
 	// Replica IDs in rank order.
 	Members []uint32 `protobuf:"varint,3,rep,packed,name=members,proto3" json:"members,omitempty"`
 	// The replica holds every call below this number.
-	Held uint64        `protobuf:"varint,4,opt,name=held,proto3" json:"held,omitempty"`
-	Open []*OpenCall   `protobuf:"bytes,5,rep,name=open,proto3" json:"open,omitempty"`
+	Held uint64      `protobuf:"varint,4,opt,name=held,proto3" json:"held,omitempty"`
+	Open []*OpenCall `protobuf:"bytes,5,rep,name=open,proto3" json:"open,omitempty"`
+	// Between workers, only those that are empty. The others are withheld.
 	Kept []*KeptResult `protobuf:"bytes,6,rep,name=kept,proto3" json:"kept,omitempty"`
 	// The group cannot finish its calls in its present epoch.
 	Spoiled bool `protobuf:"varint,7,opt,name=spoiled,proto3" json:"spoiled,omitempty"`
 	// The replica is leaving the group.
 	Closing bool `protobuf:"varint,8,opt,name=closing,proto3" json:"closing,omitempty"`
 	// The replica has returned every call below this number.
-	Returned      uint64 `protobuf:"varint,9,opt,name=returned,proto3" json:"returned,omitempty"`
+	Returned uint64 `protobuf:"varint,9,opt,name=returned,proto3" json:"returned,omitempty"`
+	// The calls whose kept results the worker supplies on request.
+	Withheld      []uint64 `protobuf:"varint,10,rep,packed,name=withheld,proto3" json:"withheld,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GroupReport) Reset() {
 	*x = GroupReport{}
-	mi := &file_rondo_job_proto_msgTypes[6]
+	mi := &file_rondo_job_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -562,7 +729,7 @@ func (x *GroupReport) String() string {
 func (*GroupReport) ProtoMessage() {}
 
 func (x *GroupReport) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[6]
+	mi := &file_rondo_job_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -575,7 +742,7 @@ func (x *GroupReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupReport.ProtoReflect.Descriptor instead.
 func (*GroupReport) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{6}
+	return file_rondo_job_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GroupReport) GetGroup() uint64 {
@@ -641,6 +808,13 @@ func (x *GroupReport) GetReturned() uint64 {
 	return 0
 }
 
+func (x *GroupReport) GetWithheld() []uint64 {
+	if x != nil {
+		return x.Withheld
+	}
+	return nil
+}
+
 // ReplicaReport is the record of one living replica.
 type ReplicaReport struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -654,7 +828,7 @@ type ReplicaReport struct {
 
 func (x *ReplicaReport) Reset() {
 	*x = ReplicaReport{}
-	mi := &file_rondo_job_proto_msgTypes[7]
+	mi := &file_rondo_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -666,7 +840,7 @@ func (x *ReplicaReport) String() string {
 func (*ReplicaReport) ProtoMessage() {}
 
 func (x *ReplicaReport) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[7]
+	mi := &file_rondo_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -679,7 +853,7 @@ func (x *ReplicaReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplicaReport.ProtoReflect.Descriptor instead.
 func (*ReplicaReport) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{7}
+	return file_rondo_job_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ReplicaReport) GetReplica() uint32 {
@@ -709,14 +883,16 @@ type Report struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Replicas []*ReplicaReport       `protobuf:"bytes,1,rep,name=replicas,proto3" json:"replicas,omitempty"`
 	// Workers that wait to be admitted.
-	Joiners       []*Worker `protobuf:"bytes,2,rep,name=joiners,proto3" json:"joiners,omitempty"`
+	Joiners []*Worker `protobuf:"bytes,2,rep,name=joiners,proto3" json:"joiners,omitempty"`
+	// If this is set, nothing else is.
+	Reference     *Reference `protobuf:"bytes,3,opt,name=reference,proto3" json:"reference,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_rondo_job_proto_msgTypes[8]
+	mi := &file_rondo_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -728,7 +904,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[8]
+	mi := &file_rondo_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -741,7 +917,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{8}
+	return file_rondo_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Report) GetReplicas() []*ReplicaReport {
@@ -758,6 +934,13 @@ func (x *Report) GetJoiners() []*Worker {
 	return nil
 }
 
+func (x *Report) GetReference() *Reference {
+	if x != nil {
+		return x.Reference
+	}
+	return nil
+}
+
 // FailedCall is the verdict that a call fails.
 type FailedCall struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -769,7 +952,7 @@ type FailedCall struct {
 
 func (x *FailedCall) Reset() {
 	*x = FailedCall{}
-	mi := &file_rondo_job_proto_msgTypes[9]
+	mi := &file_rondo_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -781,7 +964,7 @@ func (x *FailedCall) String() string {
 func (*FailedCall) ProtoMessage() {}
 
 func (x *FailedCall) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[9]
+	mi := &file_rondo_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -794,7 +977,7 @@ func (x *FailedCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FailedCall.ProtoReflect.Descriptor instead.
 func (*FailedCall) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{9}
+	return file_rondo_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *FailedCall) GetCall() uint64 {
@@ -835,7 +1018,7 @@ type Verdict struct {
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_rondo_job_proto_msgTypes[10]
+	mi := &file_rondo_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -847,7 +1030,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[10]
+	mi := &file_rondo_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -860,7 +1043,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{10}
+	return file_rondo_job_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Verdict) GetGroup() uint64 {
@@ -935,14 +1118,16 @@ type Decision struct {
 	// Workers that reported and are not in the view, having no replicas left.
 	Departed []uint64 `protobuf:"fixed64,3,rep,packed,name=departed,proto3" json:"departed,omitempty"`
 	// Workers that this decision adds to a running job.
-	Admitted      []uint64 `protobuf:"fixed64,4,rep,packed,name=admitted,proto3" json:"admitted,omitempty"`
+	Admitted []uint64 `protobuf:"fixed64,4,rep,packed,name=admitted,proto3" json:"admitted,omitempty"`
+	// If this is set, nothing else is.
+	Reference     *Reference `protobuf:"bytes,5,opt,name=reference,proto3" json:"reference,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Decision) Reset() {
 	*x = Decision{}
-	mi := &file_rondo_job_proto_msgTypes[11]
+	mi := &file_rondo_job_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -954,7 +1139,7 @@ func (x *Decision) String() string {
 func (*Decision) ProtoMessage() {}
 
 func (x *Decision) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[11]
+	mi := &file_rondo_job_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -967,7 +1152,7 @@ func (x *Decision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decision.ProtoReflect.Descriptor instead.
 func (*Decision) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{11}
+	return file_rondo_job_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Decision) GetView() *View {
@@ -994,6 +1179,13 @@ func (x *Decision) GetDeparted() []uint64 {
 func (x *Decision) GetAdmitted() []uint64 {
 	if x != nil {
 		return x.Admitted
+	}
+	return nil
+}
+
+func (x *Decision) GetReference() *Reference {
+	if x != nil {
+		return x.Reference
 	}
 	return nil
 }
@@ -1041,7 +1233,16 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\n" +
 	"KeptResult\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12\x16\n" +
-	"\x06result\x18\x02 \x01(\fR\x06result\"\x8b\x02\n" +
+	"\x06result\x18\x02 \x01(\fR\x06result\"7\n" +
+	"\tReference\x12\x16\n" +
+	"\x06digest\x18\x01 \x01(\fR\x06digest\x12\x12\n" +
+	"\x04size\x18\x02 \x01(\x04R\x04size\"N\n" +
+	"\fGroupResults\x12\x14\n" +
+	"\x05group\x18\x01 \x01(\x06R\x05group\x12(\n" +
+	"\x04kept\x18\x02 \x03(\v2\x14.rondo.v1.KeptResultR\x04kept\"l\n" +
+	"\aResults\x12.\n" +
+	"\x06groups\x18\x01 \x03(\v2\x16.rondo.v1.GroupResultsR\x06groups\x121\n" +
+	"\treference\x18\x02 \x01(\v2\x13.rondo.v1.ReferenceR\treference\"\xa7\x02\n" +
 	"\vGroupReport\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\x06R\x05group\x12\x16\n" +
 	"\x06parent\x18\x02 \x01(\x06R\x06parent\x12\x18\n" +
@@ -1051,14 +1252,17 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\x04kept\x18\x06 \x03(\v2\x14.rondo.v1.KeptResultR\x04kept\x12\x18\n" +
 	"\aspoiled\x18\a \x01(\bR\aspoiled\x12\x18\n" +
 	"\aclosing\x18\b \x01(\bR\aclosing\x12\x1a\n" +
-	"\breturned\x18\t \x01(\x04R\breturned\"r\n" +
+	"\breturned\x18\t \x01(\x04R\breturned\x12\x1a\n" +
+	"\bwithheld\x18\n" +
+	" \x03(\x04R\bwithheld\"r\n" +
 	"\rReplicaReport\x12\x18\n" +
 	"\areplica\x18\x01 \x01(\rR\areplica\x12-\n" +
 	"\x06groups\x18\x02 \x03(\v2\x15.rondo.v1.GroupReportR\x06groups\x12\x18\n" +
-	"\aleaving\x18\x03 \x01(\bR\aleaving\"i\n" +
+	"\aleaving\x18\x03 \x01(\bR\aleaving\"\x9c\x01\n" +
 	"\x06Report\x123\n" +
 	"\breplicas\x18\x01 \x03(\v2\x17.rondo.v1.ReplicaReportR\breplicas\x12*\n" +
-	"\ajoiners\x18\x02 \x03(\v2\x10.rondo.v1.WorkerR\ajoiners\"M\n" +
+	"\ajoiners\x18\x02 \x03(\v2\x10.rondo.v1.WorkerR\ajoiners\x121\n" +
+	"\treference\x18\x03 \x01(\v2\x13.rondo.v1.ReferenceR\treference\"M\n" +
 	"\n" +
 	"FailedCall\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12+\n" +
@@ -1072,12 +1276,13 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\aresults\x18\x06 \x03(\v2\x14.rondo.v1.KeptResultR\aresults\x12,\n" +
 	"\x06failed\x18\a \x03(\v2\x14.rondo.v1.FailedCallR\x06failed\x12\x1a\n" +
 	"\badmitted\x18\b \x01(\bR\badmitted\x12\x16\n" +
-	"\x06joined\x18\t \x03(\rR\x06joined\"\x95\x01\n" +
+	"\x06joined\x18\t \x03(\rR\x06joined\"\xc8\x01\n" +
 	"\bDecision\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.rondo.v1.ViewR\x04view\x12-\n" +
 	"\bverdicts\x18\x02 \x03(\v2\x11.rondo.v1.VerdictR\bverdicts\x12\x1a\n" +
 	"\bdeparted\x18\x03 \x03(\x06R\bdeparted\x12\x1a\n" +
-	"\badmitted\x18\x04 \x03(\x06R\badmittedB$Z\"github.com/rondo-go/rondo/messagesb\x06proto3"
+	"\badmitted\x18\x04 \x03(\x06R\badmitted\x121\n" +
+	"\treference\x18\x05 \x01(\v2\x13.rondo.v1.ReferenceR\treferenceB$Z\"github.com/rondo-go/rondo/messagesb\x06proto3"
 
 var (
 	file_rondo_job_proto_rawDescOnce sync.Once
@@ -1092,7 +1297,7 @@ func file_rondo_job_proto_rawDescGZIP() []byte {
 }
 
 var file_rondo_job_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_rondo_job_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_rondo_job_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_rondo_job_proto_goTypes = []any{
 	(Failure_Cause)(0),    // 0: rondo.v1.Failure.Cause
 	(*Worker)(nil),        // 1: rondo.v1.Worker
@@ -1101,33 +1306,41 @@ var file_rondo_job_proto_goTypes = []any{
 	(*Failure)(nil),       // 4: rondo.v1.Failure
 	(*OpenCall)(nil),      // 5: rondo.v1.OpenCall
 	(*KeptResult)(nil),    // 6: rondo.v1.KeptResult
-	(*GroupReport)(nil),   // 7: rondo.v1.GroupReport
-	(*ReplicaReport)(nil), // 8: rondo.v1.ReplicaReport
-	(*Report)(nil),        // 9: rondo.v1.Report
-	(*FailedCall)(nil),    // 10: rondo.v1.FailedCall
-	(*Verdict)(nil),       // 11: rondo.v1.Verdict
-	(*Decision)(nil),      // 12: rondo.v1.Decision
+	(*Reference)(nil),     // 7: rondo.v1.Reference
+	(*GroupResults)(nil),  // 8: rondo.v1.GroupResults
+	(*Results)(nil),       // 9: rondo.v1.Results
+	(*GroupReport)(nil),   // 10: rondo.v1.GroupReport
+	(*ReplicaReport)(nil), // 11: rondo.v1.ReplicaReport
+	(*Report)(nil),        // 12: rondo.v1.Report
+	(*FailedCall)(nil),    // 13: rondo.v1.FailedCall
+	(*Verdict)(nil),       // 14: rondo.v1.Verdict
+	(*Decision)(nil),      // 15: rondo.v1.Decision
 }
 var file_rondo_job_proto_depIdxs = []int32{
 	1,  // 0: rondo.v1.Member.worker:type_name -> rondo.v1.Worker
 	2,  // 1: rondo.v1.View.members:type_name -> rondo.v1.Member
 	0,  // 2: rondo.v1.Failure.cause:type_name -> rondo.v1.Failure.Cause
 	4,  // 3: rondo.v1.OpenCall.objection:type_name -> rondo.v1.Failure
-	5,  // 4: rondo.v1.GroupReport.open:type_name -> rondo.v1.OpenCall
-	6,  // 5: rondo.v1.GroupReport.kept:type_name -> rondo.v1.KeptResult
-	7,  // 6: rondo.v1.ReplicaReport.groups:type_name -> rondo.v1.GroupReport
-	8,  // 7: rondo.v1.Report.replicas:type_name -> rondo.v1.ReplicaReport
-	1,  // 8: rondo.v1.Report.joiners:type_name -> rondo.v1.Worker
-	4,  // 9: rondo.v1.FailedCall.failure:type_name -> rondo.v1.Failure
-	6,  // 10: rondo.v1.Verdict.results:type_name -> rondo.v1.KeptResult
-	10, // 11: rondo.v1.Verdict.failed:type_name -> rondo.v1.FailedCall
-	3,  // 12: rondo.v1.Decision.view:type_name -> rondo.v1.View
-	11, // 13: rondo.v1.Decision.verdicts:type_name -> rondo.v1.Verdict
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	6,  // 4: rondo.v1.GroupResults.kept:type_name -> rondo.v1.KeptResult
+	8,  // 5: rondo.v1.Results.groups:type_name -> rondo.v1.GroupResults
+	7,  // 6: rondo.v1.Results.reference:type_name -> rondo.v1.Reference
+	5,  // 7: rondo.v1.GroupReport.open:type_name -> rondo.v1.OpenCall
+	6,  // 8: rondo.v1.GroupReport.kept:type_name -> rondo.v1.KeptResult
+	10, // 9: rondo.v1.ReplicaReport.groups:type_name -> rondo.v1.GroupReport
+	11, // 10: rondo.v1.Report.replicas:type_name -> rondo.v1.ReplicaReport
+	1,  // 11: rondo.v1.Report.joiners:type_name -> rondo.v1.Worker
+	7,  // 12: rondo.v1.Report.reference:type_name -> rondo.v1.Reference
+	4,  // 13: rondo.v1.FailedCall.failure:type_name -> rondo.v1.Failure
+	6,  // 14: rondo.v1.Verdict.results:type_name -> rondo.v1.KeptResult
+	13, // 15: rondo.v1.Verdict.failed:type_name -> rondo.v1.FailedCall
+	3,  // 16: rondo.v1.Decision.view:type_name -> rondo.v1.View
+	14, // 17: rondo.v1.Decision.verdicts:type_name -> rondo.v1.Verdict
+	7,  // 18: rondo.v1.Decision.reference:type_name -> rondo.v1.Reference
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_rondo_job_proto_init() }
@@ -1141,7 +1354,7 @@ func file_rondo_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rondo_job_proto_rawDesc), len(file_rondo_job_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   12,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -54,6 +54,11 @@ spec:
             # Pods may wait for a node, or for the image.
             - name: RONDO_START_TIMEOUT
               value: 10m
+            # A NetworkPolicy or a network plugin may reject connections, as
+            # kube-router does. If it cut the open ones too, each side would take
+            # the other for dead and go on alone. With this, only a majority does.
+            - name: RONDO_MAJORITY
+              value: "true"
             - name: RONDO_SECRET
               valueFrom:
                 secretKeyRef: {name: elastic, key: secret}

@@ -87,6 +87,7 @@ func TestManifest(t *testing.T) {
 		"all founders run at once":       job.Spec.Completions != nil && is(job.Spec.Parallelism, *job.Spec.Completions),
 		"failures count by index":        job.Spec.BackoffLimitPerIndex != nil && pod.RestartPolicy == corev1.RestartPolicyNever,
 		"no failure ends the other pods": job.Spec.BackoffLimit == nil && job.Spec.MaxFailedIndexes == nil,
+		"only a majority goes on":        podEnvironment(job, 0)("RONDO_MAJORITY") == "true",
 	} {
 		if !kept {
 			t.Errorf("it is not so that %s", promise)

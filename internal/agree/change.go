@@ -18,13 +18,23 @@ type change struct {
 	promised *pb.Ballot
 	paused   bool
 	report   *pb.Report // fixed for the epoch, since the ledgers stay paused
+	kept     results    // what that withholds, in the ledgers' memory
+	supplied supplied
 	accepted *pb.Accept
 	stalled  time.Duration // since it first accepted
 
-	highest uint64                // the highest round seen
-	outbid  bool                  // lead no new ballot before the next tick
-	ballot  *ballot               // the one this worker leads
-	reports map[uint64]*pb.Report // what it has gathered as a leader
+	highest uint64  // the highest round seen
+	outbid  bool    // lead no new ballot before the next tick
+	ballot  *ballot // the one this worker leads
+
+	// What it has gathered as a leader, and what it has yet to get from each worker.
+	reports map[uint64]*pb.Report
+	fetched results
+	owed    map[uint64]*pb.Results
+}
+
+func newChange() change {
+	return change{reports: map[uint64]*pb.Report{}, fetched: results{}, owed: map[uint64]*pb.Results{}}
 }
 
 type told struct {
@@ -59,9 +69,11 @@ func (m *Machine) onUpset(upset *pb.Upset) {
 // Nobody renews a lease between a proposal and its decision, so a leader that
 // stalls there is passed over, even if it answers pings.
 func (m *Machine) leader() uint64 {
-	trusted := m.which(func(p *peer) bool { return !p.dead && p.unreached < m.overdue()+m.Timeout/20 })
+	trusted := m.which(m.trusts)
 	return trusted[int(m.change.stalled/(m.Timeout/2+m.slack()))%len(trusted)] // This worker never suspects itself.
 }
+
+func (m *Machine) trusts(p *peer) bool { return !p.dead && p.unreached < m.overdue()+m.Timeout/20 }
 
 func (m *Machine) advanceChange() {
 	c := &m.change
@@ -119,7 +131,7 @@ func (m *Machine) onPrepare(from *peer, prepare *pb.Prepare) {
 	switch {
 	case !m.join(from, prepare.GetBallot()):
 	case c.report != nil:
-		m.promise(!prepare.GetHasReport())
+		m.promise(!prepare.GetHasReport(), prepare.GetWanted())
 	case !c.paused:
 		c.paused = true
 		m.fx.Pause()
@@ -133,13 +145,13 @@ func (m *Machine) Reported(now time.Duration, replicas []*pb.ReplicaReport) {
 			return
 		}
 		m.countCalls()
-		dropCopies(replicas)
+		m.change.kept = withhold(replicas)
 		m.change.report = &pb.Report{Replicas: replicas, Joiners: m.waitingJoiners()}
-		m.promise(true)
+		m.promise(true, nil)
 	})
 }
 
-func (m *Machine) promise(withReport bool) {
+func (m *Machine) promise(withReport bool, wanted *pb.Results) {
 	c := &m.change
 	m.renew()
 	promise := &pb.Promise{Ballot: c.promised, Accepted: c.accepted, Silent: m.which(m.silent), Leased: m.leased()}
@@ -148,6 +160,9 @@ func (m *Machine) promise(withReport bool) {
 	}
 	if withReport {
 		promise.Report = c.report
+	}
+	if wanted != nil {
+		promise.Results = c.supply(wanted)
 	}
 	m.send(c.promised.GetLeader(), &pb.Control{Body: &pb.Control_Promise{Promise: promise}})
 }

@@ -170,15 +170,34 @@ func TestAJoinerLearnsOfCallsThatFailedAheadOfTheirTurn(t *testing.T) {
 	}
 }
 
-func TestAWorkerReportsEachKeptResultOnce(t *testing.T) {
-	report := parse(t, &pb.Report{}, `
-		replicas { groups { group: 1 kept { call: 4 } } groups { group: 2 kept { call: 4 } } }
-		replicas { groups { group: 1 kept { call: 4 } kept { call: 5 } } groups { group: 2 kept { call: 4 } } }`)
-	want := parse(t, &pb.Report{}, `
-		replicas { groups { group: 1 kept { call: 4 } } groups { group: 2 kept { call: 4 } } }
-		replicas { groups { group: 1 kept { call: 5 } } groups { group: 2 } }`)
-	dropCopies(report.GetReplicas())
-	if diff := cmp.Diff(want, report, protocmp.Transform()); diff != "" {
-		t.Error(diff)
+func TestOnlyResultsThatASurvivorLacksAreFetched(t *testing.T) {
+	ahead := parse(t, &pb.Report{}, `replicas {
+		groups { group: 1 members: [0, 1, 2] held: 7 kept { call: 4 result: "a" } kept { call: 5 } kept { call: 6 result: "c" } }
+		groups { group: 2 members: [0, 1, 2] held: 1 kept { result: "d" } } }`)
+	behind := parse(t, &pb.Report{}, `replicas { replica: 1
+		groups { group: 1 members: [0, 1, 2] held: 5 kept { call: 4 result: "a" } }
+		groups { group: 2 members: [0, 1, 2] held: 1 kept { result: "d" } } }`)
+	holder := change{kept: withhold(ahead.GetReplicas())}
+	withhold(behind.GetReplicas())
+	want := parse(t, &pb.GroupReport{}, `group: 1 members: [0, 1, 2] held: 7 kept { call: 5 } withheld: [4, 6]`)
+	if diff := cmp.Diff(want, ahead.GetReplicas()[0].GetGroups()[0], protocmp.Transform()); diff != "" {
+		t.Errorf("the report (-want +got):\n%s", diff)
+	}
+
+	d := decide(viewOf(3), []*pb.Report{ahead, behind, nil})
+	fetched := results{}
+	lacking := fetched.fill(d)
+	if wanted := lacking.takeFrom(behind); wanted != nil {
+		t.Errorf("the worker that is behind is asked for %v", wanted)
+	}
+	supplied := holder.supply(lacking.takeFrom(ahead))
+	if diff := cmp.Diff(parse(t, &pb.Results{}, `groups { group: 1 kept { call: 6 result: "c" } }`), supplied, protocmp.Transform()); diff != "" {
+		t.Errorf("supplied (-want +got):\n%s", diff)
+	}
+	fetched.add(supplied)
+	fetched.fill(d)
+	verdict := parse(t, &pb.Verdict{}, `group: 1 members: [0, 1] lost: 2 commit: 7 results { call: 5 } results { call: 6 result: "c" }`)
+	if diff := cmp.Diff(verdict, d.GetVerdicts()[0], protocmp.Transform()); diff != "" {
+		t.Errorf("the verdict (-want +got):\n%s", diff)
 	}
 }

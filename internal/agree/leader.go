@@ -63,10 +63,15 @@ func (m *Machine) canvass() {
 		case b.proposal != nil:
 			m.send(p.id, &pb.Control{Body: &pb.Control_Accept{Accept: b.proposal}})
 		default:
-			prepare := &pb.Prepare{Ballot: b.Ballot, HasReport: m.change.reports[p.id] != nil}
-			m.send(p.id, &pb.Control{Body: &pb.Control_Prepare{Prepare: prepare}})
+			m.prepare(p)
 		}
 	}
+}
+
+func (m *Machine) prepare(p *peer) {
+	c := &m.change
+	prepare := &pb.Prepare{Ballot: c.ballot.Ballot, HasReport: c.reports[p.id] != nil, Wanted: c.owed[p.id]}
+	m.send(p.id, &pb.Control{Body: &pb.Control_Prepare{Prepare: prepare}})
 }
 
 // proposal returns what the ballot may propose, or nil while it must wait.
@@ -96,7 +101,24 @@ func (m *Machine) proposal() *pb.Decision {
 			return nil
 		}
 	}
-	return decide(m.view, reports)
+	return m.complete(decide(m.view, reports), reports)
+}
+
+// complete gives a decision the results that reports withheld, or asks for them
+// and returns nil. A worker that is asked counts as not having promised until it
+// answers, so the ballot waits for it, or goes on without it, as for any other.
+func (m *Machine) complete(d *pb.Decision, reports []*pb.Report) *pb.Decision {
+	c := &m.change
+	lacking := c.fetched.fill(d)
+	for i, p := range m.members() {
+		if wanted := lacking.takeFrom(reports[i]); wanted != nil {
+			c.owed[p.id] = wanted
+			delete(c.ballot.promises, p.id)
+			m.prepare(p)
+			d = nil
+		}
+	}
+	return d
 }
 
 // vouchedFor reports whether the leases of the living show that the dead cannot
@@ -128,7 +150,11 @@ func (m *Machine) onPromise(from *peer, promise *pb.Promise) {
 	if promise.GetReport() != nil {
 		c.reports[from.id] = promise.GetReport()
 	}
-	if m.leads(promise.GetBallot()) && c.reports[from.id] != nil {
+	c.fetched.add(promise.GetResults())
+	if c.fetched.has(c.owed[from.id]) {
+		delete(c.owed, from.id)
+	}
+	if m.leads(promise.GetBallot()) && c.reports[from.id] != nil && c.owed[from.id] == nil {
 		c.ballot.promises[from.id] = promise
 	}
 }

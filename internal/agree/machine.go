@@ -24,8 +24,10 @@ type Effects interface {
 	Send(to uint64, msg *pb.Control)
 	// Learn gives the address of a worker before anything is sent to it.
 	Learn(*pb.Worker)
-	// Probe looks for proof that a worker is dead, for [Machine.Dead].
+	// Probe dials a worker, and tells [Machine.Refused] if its port refuses.
 	Probe(worker uint64)
+	// Connected reports whether any connection with a worker is open.
+	Connected(worker uint64) bool
 	// Completed sums [Ledger.Completed] over the replicas this worker ever had.
 	Completed() uint64
 	// Pause pauses every ledger and gives their reports to [Machine.Reported].
@@ -68,6 +70,7 @@ type Machine struct {
 
 	start   start
 	lease   lease
+	inquest inquest
 	change  change
 	spread  spread
 	joiners []joiner
@@ -113,6 +116,7 @@ func (m *Machine) advance() {
 		m.tryFound()
 		return
 	}
+	m.advanceInquest()
 	m.advanceSpread()
 	if m.isMember() && !m.stopped {
 		m.advanceChange()
@@ -163,6 +167,10 @@ func (m *Machine) dispatchInView(from *peer, msg *pb.Control) {
 		m.onPing(from, body.Ping)
 	case *pb.Control_Pong:
 		m.onPong(from, body.Pong)
+	case *pb.Control_Inquest:
+		m.testify(from.id, body.Inquest.GetWorkers())
+	case *pb.Control_Testimony:
+		m.onTestimony(from, body.Testimony)
 	case *pb.Control_Upset:
 		m.onUpset(body.Upset)
 	case *pb.Control_Prepare:
@@ -187,15 +195,6 @@ func (m *Machine) Suspected(now time.Duration, worker uint64) {
 		} else if m.view == nil && m.start.index(worker) >= 0 {
 			m.fx.Probe(worker)
 		}
-	})
-}
-
-// Dead reports proof that a worker is dead.
-func (m *Machine) Dead(now time.Duration, worker uint64) {
-	m.input(now, func() {
-		m.bury(worker)
-		m.start.forget(worker)
-		m.dropJoiners(func(j joiner) bool { return j.worker.GetId() == worker })
 	})
 }
 

@@ -27,6 +27,8 @@ type peer struct {
 	dead   bool   // proven so, by this worker or another
 	epoch  uint64 // the latest that it was seen in
 
+	refusedAt time.Duration // when its port last refused this worker; never if it has answered since
+
 	asked     bool          // a ping waits for its answer
 	unreached time.Duration // for how long
 	pinged    time.Duration // when the last ping of this epoch was sent
@@ -132,6 +134,9 @@ func (m *Machine) onPong(from *peer, pong *pb.Pong) {
 	}
 	from.heard()
 	from.answered = max(from.answered, sent)
+	if sent > from.refusedAt {
+		from.refusedAt = never
+	}
 	if pong.GetConfirms() {
 		from.confirmed = max(from.confirmed, sent)
 	}
@@ -152,7 +157,7 @@ func (m *Machine) adoptPeers(d *pb.Decision) {
 	add := func(id uint64, member bool) {
 		p := old[id]
 		if p == nil {
-			p = &peer{id: id, answered: never, vouched: never, brokeAt: never}
+			p = &peer{id: id, answered: never, vouched: never, brokeAt: never, refusedAt: never}
 		}
 		p.index, p.member = len(m.peers), member
 		p.quiet, p.pinged, p.confirmed, p.denounced = 0, never, never, false

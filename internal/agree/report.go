@@ -12,7 +12,8 @@ import (
 const maxText = 16 << 10
 
 // Pause reports what the replica holds. Until [Ledger.Install] it starts,
-// holds, confirms and returns nothing new.
+// holds, confirms and returns nothing new. The kept results in the report are
+// the ledger's own memory, lent until then.
 func (l *Ledger) Pause() *pb.ReplicaReport {
 	l.paused = true
 	busy := map[uint64]bool{}
@@ -45,7 +46,7 @@ func (g *Group) report() *pb.GroupReport {
 	wanted := func(number uint64) bool { return number >= g.common && number < g.held }
 	for _, k := range g.kept {
 		if k.valid && wanted(k.call) {
-			r.Kept = append(r.Kept, &pb.KeptResult{Call: k.call, Result: slices.Clone(k.result)})
+			r.Kept = append(r.Kept, &pb.KeptResult{Call: k.call, Result: k.result})
 		}
 	}
 	for _, number := range slices.Sorted(maps.Keys(g.failed)) {
@@ -74,22 +75,6 @@ func sendableFailure(f *pb.Failure) *pb.Failure {
 		return nil
 	}
 	return &pb.Failure{Cause: f.GetCause(), Replica: f.GetReplica(), Text: sendable(f.GetText())}
-}
-
-// dropCopies leaves one copy of each kept result among a worker's reports, so
-// that their size does not grow with its replicas.
-func dropCopies(replicas []*pb.ReplicaReport) {
-	seen := map[[2]uint64]bool{}
-	for _, replica := range replicas {
-		for _, g := range replica.GetGroups() {
-			g.Kept = slices.DeleteFunc(g.GetKept(), func(k *pb.KeptResult) bool {
-				key := [2]uint64{g.GetGroup(), k.GetCall()}
-				copied := seen[key]
-				seen[key] = true
-				return copied
-			})
-		}
-	}
 }
 
 // Install applies the next decision, and resumes.

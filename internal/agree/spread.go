@@ -93,8 +93,9 @@ func (m *Machine) install(d *pb.Decision) {
 	m.view, m.buried = d.GetView(), m.which(isDead)
 	m.history = append(m.history[max(0, len(m.history)-historyLength+1):], d)
 	m.adoptPeers(d)
-	m.change = change{reports: map[uint64]*pb.Report{}}
+	m.change = newChange()
 	m.spread = spread{}
+	m.inquest = inquest{}
 	m.lease.starved = 0
 	m.lease.markCount, m.lease.markTime = m.fx.Completed(), m.now
 	if m.isMember() {

@@ -21,7 +21,7 @@ func (m *Machine) NextTick() time.Duration {
 // calm reports whether this worker is timing nothing but its next pings.
 func (m *Machine) calm() bool {
 	return m.isMember() && !m.change.wanted && !m.spread.active && len(m.joiners) == 0 && (m.leased() || !m.watchingAll()) &&
-		!m.anyMember(func(p *peer) bool { return p.asked })
+		len(m.inquest.suspects) == 0 && !m.anyMember(func(p *peer) bool { return p.asked })
 }
 
 // Tick lets time pass.
@@ -41,6 +41,7 @@ func (m *Machine) Tick(now time.Duration) {
 		m.tickSpread(ran)
 		if m.isMember() {
 			m.tickJoiners()
+			m.tickInquest()
 			m.tickChange(ran)
 			m.tickPeers(ran, beat)
 			m.tickLease(ran)

@@ -51,7 +51,7 @@ func (c *census) verdict(g *groupCensus) *pb.Verdict {
 }
 
 // commit lets calls stand while every survivor holds them, or anyone who
-// reported has kept their result.
+// reported has kept their result. It leaves withheld results for the leader to fill in.
 func (g *groupCensus) commit(v *pb.Verdict) {
 	v.Commit = math.MaxUint64
 	for _, id := range v.GetMembers() {
@@ -62,6 +62,9 @@ func (g *groupCensus) commit(v *pb.Verdict) {
 	for _, id := range g.first.GetMembers() {
 		for _, result := range g.records[id].GetKept() {
 			kept[result.GetCall()] = result
+		}
+		for _, call := range g.records[id].GetWithheld() {
+			kept[call] = &pb.KeptResult{Call: call}
 		}
 	}
 	for ; kept[v.GetCommit()] != nil; v.Commit++ {

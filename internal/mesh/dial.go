@@ -12,7 +12,7 @@ import (
 	"github.com/rondo-go/rondo/messages"
 )
 
-// errProvenDead marks the failure of a dial that met proof and reported it.
+// errProvenDead marks the failure of a dial that met every sign of a death.
 var errProvenDead = errors.New("the worker is dead")
 
 // dial connects to a known worker over TCP. The connection ends, also as it
@@ -25,12 +25,16 @@ func (n *node) dial(ctx context.Context, worker uint64, purpose messages.Hello_P
 		return nil, fmt.Errorf("worker %s has no known address", workerName(worker))
 	}
 	conn, err := n.dialAddress(ctx, p.address, terms{worker: worker, purpose: purpose}, stall)
-	if p.met && (errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, errOtherWorker)) {
-		n.peers.update(worker, func(p *peer) { p.dead = true })
-		n.listener().Dead(worker)
-		return nil, fmt.Errorf("%w: %w", errProvenDead, err)
+	refused := errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, errOtherWorker)
+	if !p.met || !refused || n.Connected(worker) {
+		return conn, err
 	}
-	return conn, err
+	n.peers.update(worker, func(p *peer) { p.dead = true })
+	// Gossip dials workers with which the job needs no connection, and only suspects.
+	if purpose != messages.Hello_PURPOSE_GOSSIP {
+		n.listener().Dead(worker)
+	}
+	return nil, fmt.Errorf("%w: %w", errProvenDead, err)
 }
 
 func (n *node) dialAddress(ctx context.Context, address string, ask terms, stall time.Duration) (*authenticated, error) {
@@ -48,7 +52,7 @@ func (n *node) introduce(ctx context.Context, conn net.Conn, ask terms, stall ti
 	if err != nil {
 		return nil, fmt.Errorf("cannot connect to the worker at %v: %w", conn.RemoteAddr(), err)
 	}
-	n.peers.update(a.Worker, func(p *peer) { p.met = true })
+	n.peers.update(a.Worker, (*peer).meet)
 	return a, nil
 }
 
@@ -63,7 +67,13 @@ func (n *node) DialLane(ctx context.Context, worker uint64, local bool) (*LaneCo
 	if err != nil {
 		return nil, fmt.Errorf("cannot open a lane: %w", errors.Join(ctx.Err(), err))
 	}
+	n.lanes.watch(&a.LaneConn)
 	return &a.LaneConn, nil
+}
+
+func (n *node) acceptLane(a *authenticated) {
+	n.lanes.watch(&a.LaneConn)
+	n.listener().LaneAccepted(&a.LaneConn)
 }
 
 func (n *node) dialLane(ctx context.Context, worker uint64, local bool) (*authenticated, error) {

@@ -42,7 +42,7 @@ func newDoor(n *node) *door {
 			messages.Hello_PURPOSE_PROBE:    func(a *authenticated) { a.Conn.Close() },
 			messages.Hello_PURPOSE_GOSSIP:   n.gossip.transport.accept,
 			messages.Hello_PURPOSE_REMOTING: n.remoting.accept,
-			messages.Hello_PURPOSE_LANE:     func(a *authenticated) { n.listener().LaneAccepted(&a.LaneConn) },
+			messages.Hello_PURPOSE_LANE:     n.acceptLane,
 		},
 	}
 }
@@ -96,7 +96,7 @@ func (d *door) admit(ctx context.Context, conn net.Conn, place *list.Element) {
 	dialler := a.terms.dialler
 	isNew := n.peers.learn(dialler)
 	if reachableAsAdvertised(dialler, conn) {
-		n.peers.update(dialler.Id, func(p *peer) { p.met = true })
+		n.peers.update(dialler.Id, (*peer).meet)
 	}
 	if isNew {
 		n.listener().Found(dialler)

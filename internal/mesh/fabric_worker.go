@@ -46,6 +46,13 @@ func (a *attached) Probe(worker uint64) {
 	a.fabric.enqueue(a, link{worker, ControlPath}, transit{kind: probing})
 }
 
+// Connected counts all living workers, since a fabric never refuses for one.
+func (a *attached) Connected(worker uint64) bool {
+	a.fabric.mu.Lock()
+	defer a.fabric.mu.Unlock()
+	return a.fabric.workers[worker] != nil
+}
+
 func (*attached) DialLane(context.Context, uint64, bool) (*LaneConn, error) {
 	return nil, fmt.Errorf("a fabric has no lanes, so send messages instead: %w", errors.ErrUnsupported)
 }

@@ -54,7 +54,7 @@ func newInbound(n *node, reader remote.RemotingServer) *inbound {
 }
 
 func (in *inbound) accept(a *authenticated) {
-	conn := caller{a.stream(in.node.tasks.ctx, func() { in.node.Probe(a.Worker) }), a.Worker}
+	conn := caller{in.node.countedStream(in.node.tasks.ctx, a, func() { in.node.Probe(a.Worker) }), a.Worker}
 	select {
 	case in.conns <- conn:
 	case <-in.closed:

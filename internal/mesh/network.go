@@ -38,8 +38,11 @@ type Network interface {
 	// after Send returns. Those for an unknown worker are dropped. Senders,
 	// headers and system messages such as Watch do not travel.
 	PID(worker uint64, path Path, name string) *actor.PID
-	// Probe looks, in the background, for proof that a worker is dead.
+	// Probe looks, in the background, for the sign that a worker is dead.
 	Probe(worker uint64)
+	// Connected reports whether a connection of remoting or a lane, dialled by
+	// either end, is open between this worker and another.
+	Connected(worker uint64) bool
 	// DialLane opens an authenticated connection for a lane: a Unix socket if
 	// local is set, which reaches only workers of this host, and else TCP.
 	DialLane(ctx context.Context, worker uint64, local bool) (*LaneConn, error)
@@ -79,8 +82,9 @@ type Listener interface {
 	Suspected(worker uint64)
 	// Broken reports that messages sent to a worker on a path may have been lost.
 	Broken(worker uint64, path Path)
-	// Dead reports proof that a worker is dead: a refused connection, or a
-	// different worker, at the address where that very worker once answered.
+	// Dead reports that a worker is dead as far as this one can tell: a dial was
+	// refused, or met a different worker, at the address where that very worker
+	// once answered, and no connection with it is open. Others may know better.
 	// It may be reported more than once.
 	Dead(worker uint64)
 	// Refused reports that a worker named in Config.Join would not have this

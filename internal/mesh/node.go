@@ -20,6 +20,7 @@ type node struct {
 	port     port
 	local    net.Listener // nil where local lanes are not to be had
 	peers    peers
+	lanes    laneWatch
 	tasks    *tasks
 	gossip   *gossip
 	remoting *remoting
@@ -123,6 +124,7 @@ func (n *node) Close() {
 		n.remoting.close()
 		n.gossip.close()
 		n.tasks.wait()
+		n.lanes.close()
 		n.port.close()
 	})
 }

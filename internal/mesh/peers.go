@@ -20,10 +20,17 @@ type peer struct {
 	met bool
 	// gossiping: gossip counts the worker as a member.
 	gossiping bool
-	// dead: a dial has met proof.
+	// dead: its port has refused, and it has not been met since.
 	dead bool
+	// streams counts remoting's open connections with it, in both directions.
+	streams int
 	// probing: a probe runs. reprobe: another was asked for since it began.
 	probing, reprobe bool
+}
+
+func (p *peer) meet() {
+	p.met = true
+	p.dead = false
 }
 
 // peers keeps a few dozen bytes for every worker ever heard of, since proof

@@ -44,7 +44,8 @@ func (n *node) Probe(worker uint64) {
 }
 
 // probe dials until the worker answers or is proven dead. A dying process
-// still accepts, and then resets or stays mute, so those call for another try.
+// still accepts, and then resets or stays mute, or refuses before its last
+// connection has closed, so those call for another try.
 func (n *node) probe(ctx context.Context, worker uint64) {
 	ctx, cancel := context.WithTimeout(ctx, probeWindow)
 	defer cancel()

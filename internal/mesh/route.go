@@ -131,7 +131,7 @@ func (s *session) dial() (net.Conn, error) {
 	// connection is the last thing that one does.
 	open := &s.route.remoting.open
 	open.Add(1)
-	return a.stream(s.ctx, open.Done), nil
+	return n.countedStream(s.ctx, a, open.Done), nil
 }
 
 // established records that the other end has answered on the stream.

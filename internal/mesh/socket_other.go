@@ -21,3 +21,10 @@ func checkUser(*net.UnixConn, int) error { return errNoLocalLanes }
 func limitRetransmission(*net.TCPConn, time.Duration) error { return nil }
 
 func defaultInterface() string { return "" }
+
+// laneWatch sees no lanes here, so only remoting shows that a worker lives.
+type laneWatch struct{}
+
+func (*laneWatch) watch(*LaneConn)  {}
+func (*laneWatch) open(uint64) bool { return false }
+func (*laneWatch) close()           {}

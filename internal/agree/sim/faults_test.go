@@ -130,6 +130,25 @@ func (s *world) cutLink(a, b *worker, oneWay bool, kinds kind, d time.Duration) 
 	}}, d)
 }
 
+// firewall refuses new connections for a time, and leaves open ones alone.
+func (s *world) firewall(d time.Duration) {
+	s.log("new connections are refused for %v", d)
+	s.firewalls++
+	s.after(d, nil, func() { s.firewalls-- })
+}
+
+// disconnect resets the connections between two workers, which a firewall then
+// keeps apart for up to the given time.
+func (s *world) disconnect(a, b *worker, d time.Duration) {
+	s.log("the connections between %v and %v are reset", a, b)
+	s.trouble(among(a, b), d)
+	a.badLinks = append(a.badLinks, b)
+	b.badLinks = append(b.badLinks, a)
+	connect(a, b, false)
+	s.breakLink(a, b, 0)
+	s.breakLink(b, a, 0)
+}
+
 // storm loses, repeats and delays messages everywhere.
 func (s *world) storm(d time.Duration) {
 	s.log("a storm lasts %v", d)

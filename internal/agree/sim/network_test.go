@@ -22,6 +22,7 @@ const (
 	decision
 	position
 	founding
+	inquest
 	other
 	control = 1<<iota - 1
 )
@@ -62,6 +63,8 @@ func kindOf(msg *pb.Control) kind {
 		return position
 	case *pb.Control_Found, *pb.Control_Founded:
 		return founding
+	case *pb.Control_Inquest, *pb.Control_Testimony:
+		return inquest
 	}
 	return other
 }
@@ -74,9 +77,10 @@ type barrier struct {
 }
 
 type network struct {
-	barriers []*barrier
-	storms   int           // while there is one, messages are lost, repeated and delayed
-	slowness time.Duration // added to every control message's way, as on busy hosts
+	barriers  []*barrier
+	firewalls int           // while there is one, every new connection is refused
+	storms    int           // while there is one, messages are lost, repeated and delayed
+	slowness  time.Duration // added to every control message's way, as on busy hosts
 }
 
 func (n *network) barrier(from, to *worker, k kind) *barrier {
@@ -117,8 +121,15 @@ func (s *world) transmit(from, to *worker, k kind, msg *pb.Control) {
 		s.hangUp(to, from)
 		return
 	}
+	if s.refuses(from, to) {
+		s.probe(from, to)
+		return
+	}
 	deliver := func() {
 		from.met[to.id] = true
+		if !from.down && s.firewalls == 0 {
+			connect(from, to, true)
+		}
 		if s.trace != nil {
 			s.log("%v <- %v", to, msg)
 		}
@@ -137,27 +148,43 @@ func (s *world) transmit(from, to *worker, k kind, msg *pb.Control) {
 	}
 }
 
+func connect(a, b *worker, open bool) {
+	for _, ends := range [][2]*worker{{a, b}, {b, a}} {
+		w, peer := ends[0], ends[1]
+		w.connected[peer.id] = open
+		w.met[peer.id] = true
+	}
+}
+
+// refuses reports whether a firewall keeps one worker from reaching another.
+func (s *world) refuses(from, to *worker) bool { return s.firewalls > 0 && !from.connected[to.id] }
+
 func (s *world) canProve(w, target *worker) bool {
 	return !target.vanished && s.barrier(w, target, proof) == nil && s.barrier(target, w, proof) == nil
 }
 
 // hangUp tells a worker that its connection to one that is down has closed.
 func (s *world) hangUp(gone, w *worker) {
-	if s.canProve(w, gone) {
-		s.after(s.latency(), w, func() { w.suspect(gone) })
-	}
+	noticed := s.canProve(w, gone)
+	s.after(s.latency(), w, func() {
+		w.connected[gone.id] = false
+		if noticed {
+			w.suspect(gone)
+		}
+	})
 }
 
-// probe dials a worker. A refusal is proof only where that worker once answered.
+// probe dials a worker. A refusal counts only where that worker once answered,
+// and while no connection with it is open.
 func (s *world) probe(w, target *worker) {
 	s.after(s.latency(), w, func() {
 		switch {
 		case !s.canProve(w, target) || s.storms > 0 && s.chance(0.25):
-		case !target.down:
+		case !target.down && s.firewalls == 0:
 			w.met[target.id] = w.met[target.id] || target.frozen == 0
-		case w.met[target.id]:
-			s.log("%v proves %v dead", w, target)
-			w.machine.Dead(w.clock(), target.id)
+		case w.met[target.id] && !w.connected[target.id]:
+			s.log("%v is refused by %v", w, target)
+			w.machine.Refused(w.clock(), target.id)
 			w.observe()
 		}
 	})

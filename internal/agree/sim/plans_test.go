@@ -17,6 +17,7 @@ var aims = []struct {
 	{1, (*world).overrun},
 	{1, (*world).deafen},
 	{1, (*world).usurp},
+	{1, (*world).wall},
 }
 
 // simulate runs one seed. With no size given it draws a small one.
@@ -274,5 +275,30 @@ func (s *world) deafen() {
 			s.crash(s.members(leader.view)...)
 			s.lift(cut)
 		})
+	})
+}
+
+// wall has a firewall refuse new connections, and resets some of the open ones.
+// One worker keeps all of its own, so somebody knows of each that it lives.
+func (s *world) wall() {
+	s.founders = max(s.founders, 3)
+	s.blunders = 0
+	s.midway(func(_, _ *worker) {
+		workers := s.some(s.founders)
+		if len(workers) < s.founders || slices.ContainsFunc(workers, func(w *worker) bool { return !w.started }) {
+			return
+		}
+		for _, a := range workers {
+			for _, b := range workers {
+				connect(a, b, true)
+			}
+		}
+		lasts := s.span()
+		s.firewall(lasts)
+		for range s.rng.IntN(s.founders) {
+			if a, b := pick(s, workers[1:]...), pick(s, workers[1:]...); a != b {
+				s.disconnect(a, b, lasts)
+			}
+		}
 	})
 }

@@ -307,3 +307,48 @@ func TestASendThatNobodyReceivedFails(t *testing.T) {
 		s.require(send.returned && s.outcomes[callKey{pair.id, 0}][0].failed, "the send has not failed")
 	})
 }
+
+func TestAFirewallThatRefusesNewConnectionsCostsNobody(t *testing.T) {
+	for _, n := range []int{2, 4, 12} {
+		tell(t, 10, idle(n), func(s story) {
+			s.firewall(deadline)
+			for _, w := range s.workers {
+				for _, peer := range s.workers {
+					s.probe(w, peer) // In a large view, some have no connection with that one.
+				}
+			}
+			s.wait(3 * timeout)
+			s.requireJobOf(s.workers)
+		})
+	}
+}
+
+func TestALinkThatAFirewallKeepsDownCostsOneEnd(t *testing.T) {
+	tell(t, 20, idle(4), func(s story) {
+		ends := s.some(2)
+		s.firewall(deadline)
+		s.disconnect(ends[0], ends[1], deadline)
+		s.wait(3 * timeout)
+		s.requireJobOf(s.allBut(s.worker(max(ends[0].id, ends[1].id))))
+	})
+}
+
+func TestARefusalThatPassesCostsNobody(t *testing.T) {
+	tell(t, 20, busy(4), func(s story) {
+		ends := s.some(2)
+		s.firewall(timeout / 2)
+		s.disconnect(ends[0], ends[1], timeout/2)
+		s.wait(3 * timeout)
+		s.requireJobOf(s.workers)
+	})
+}
+
+func TestACrashBehindAFirewallIsStillProven(t *testing.T) {
+	tell(t, 20, idle(4), func(s story) {
+		s.firewall(deadline)
+		s.noTicks = true
+		s.crash(s.workers[:3]...)
+		s.wait(100 * time.Millisecond)
+		s.requireJobOf(s.workers[3:])
+	})
+}

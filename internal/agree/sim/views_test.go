@@ -137,6 +137,15 @@ func (s *world) checkAlone(w *worker, view *pb.View) {
 	}
 }
 
+// checkProof requires that whomever a message counts as dead, is.
+func (s *world) checkProof(w *worker, msg *pb.Control) {
+	for _, id := range slices.Concat(msg.GetUpset().GetDead(), msg.GetPrepare().GetBallot().GetDead()) {
+		if !s.worker(id).down {
+			s.fail("proof of death is true", "%v counts %v as dead", w, s.worker(id))
+		}
+	}
+}
+
 func (s *world) calm() bool { return len(s.troubles) == 0 }
 
 // inTouch reports whether two workers have never been out of touch for about a timeout.

@@ -20,6 +20,7 @@ type worker struct {
 	born    time.Duration
 
 	known, met  [maxWorkers + 1]bool // by ID: has its address, has had its handshake
+	connected   [maxWorkers + 1]bool // has a connection with it that it takes to be open
 	losing      [maxWorkers + 1]bool // has lost chunks to it, and is yet to notice
 	replicas    []*replica
 	started     bool
@@ -116,6 +117,7 @@ func (w *worker) Send(to uint64, msg *pb.Control) {
 			w.s.happen(admission, w, peer)
 		}
 	}
+	w.s.checkProof(w, msg)
 	w.s.happen(k, w, peer)
 	if !w.down { // A fault may strike halfway through a broadcast.
 		w.sent++
@@ -130,6 +132,8 @@ func (w *worker) Probe(id uint64) {
 		w.s.probe(w, w.s.workers[id-1])
 	}
 }
+
+func (w *worker) Connected(id uint64) bool { return w.connected[id] }
 
 func (w *worker) Completed() (sum uint64) {
 	for _, r := range w.replicas {
