@@ -279,13 +279,18 @@ func (s *world) deafen() {
 }
 
 // wall has a firewall refuse new connections, and resets some of the open ones.
-// One worker keeps all of its own, so somebody knows of each that it lives.
+// One worker keeps all of its own and stays in the job, so somebody knows of each
+// that it lives. Without that, nothing tells a firewall from a death.
 func (s *world) wall() {
 	s.founders = max(s.founders, 3)
 	s.blunders = 0
 	s.midway(func(_, _ *worker) {
 		workers := s.some(s.founders)
 		if len(workers) < s.founders || slices.ContainsFunc(workers, func(w *worker) bool { return !w.started }) {
+			return
+		}
+		witness := workers[0].replicas[0]
+		if witness.leaving || witness.main == nil {
 			return
 		}
 		for _, a := range workers {
@@ -295,6 +300,7 @@ func (s *world) wall() {
 		}
 		lasts := s.span()
 		s.firewall(lasts)
+		witness.linger(lasts + timeout)
 		for range s.rng.IntN(s.founders) {
 			if a, b := pick(s, workers[1:]...), pick(s, workers[1:]...); a != b {
 				s.disconnect(a, b, lasts)

@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/rondo-go/rondo/internal/agree"
 	pb "github.com/rondo-go/rondo/messages"
@@ -94,6 +95,16 @@ func (r *replica) leave() {
 		r.ledger.Leave()
 		r.afterInput()
 	}
+}
+
+// linger keeps the replica in the job for a time, as one more thread would.
+func (r *replica) linger(d time.Duration) {
+	r.threads++
+	r.s.after(d, r.w, func() {
+		if r.threads--; r.threads == 0 {
+			r.leave()
+		}
+	})
 }
 
 // kill loses the replica while its worker lives on.
