@@ -201,3 +201,28 @@ func TestOnlyResultsThatASurvivorLacksAreFetched(t *testing.T) {
 		t.Errorf("the verdict (-want +got):\n%s", diff)
 	}
 }
+
+// computing is a call's Work that has its result when the test says so.
+type computing struct{ inert }
+
+func (*computing) Start(*Team) *pb.Failure { return nil }
+func (*computing) Confirm(*Team)           {}
+
+func TestACallIsNotHeldBehindOneThatADeathCouldUndo(t *testing.T) {
+	l := NewLedger(0)
+	l.Install(&pb.Decision{View: viewOf(2), Verdicts: []*pb.Verdict{parse(t, &pb.Verdict{}, `group:1 members:[0,1]`)}})
+	g := l.Group(World)
+	var calls []*Call
+	for _, survivors := range []int{2, 2, 0} {
+		c := &Call{Work: &computing{}, Signature: 1, MinSurvivors: survivors}
+		l.Begin(g, c)
+		l.Computed(c)
+		calls = append(calls, c)
+	}
+	for i, want := range []uint64{2, 2, 3} {
+		if g.held != want {
+			t.Errorf("with %d calls confirmed it holds %d, want %d", i, g.held, want)
+		}
+		l.Confirmed(calls[i])
+	}
+}

@@ -47,7 +47,8 @@ func (m *Machine) Refused(now time.Duration, worker uint64) {
 
 func (m *Machine) advanceInquest() {
 	for _, p := range m.peers {
-		// No ballot counts a worker that has left, or is led by one.
+		// A worker that has left has no vote and leads no ballot, so its own view of
+		// a death, or another's view of its death, cannot split the job.
 		if isRefusing(p) && (!p.member || !m.isMember()) {
 			m.bury(p.id)
 		}
@@ -119,13 +120,10 @@ func (m *Machine) holdInquest() {
 			return !said || !m.fresh(at)
 		})
 	}
-	// A joiner is told nothing until the dead are known, so it cannot testify.
-	awaited := func(p *peer) bool {
-		return !p.dead && q.suspects[p.id] == nil && !testified(p) && !(m.uninformed(p) && m.epoch() > 1 && crosses(m.latest(), p.id))
-	}
+	awaited := func(p *peer) bool { return m.isWitness(p) && !testified(p) }
 	// † One open connection anywhere shows that a suspect lives. A majority need not
 	// wait for the silent, since it may evict them.
-	if !m.anyMember(func(p *peer) bool { return awaited(p) && !(m.silent(p) && m.majority(testified)) }) {
+	if !m.anyMember(func(p *peer) bool { return awaited(p) && (!m.silent(p) || !m.majority(testified)) }) {
 		m.bury(names...)
 		q.suspects = nil
 		return
@@ -136,6 +134,13 @@ func (m *Machine) holdInquest() {
 			m.send(id, &pb.Control{Body: &pb.Control_Inquest{Inquest: &pb.Inquest{Workers: names}}})
 		}
 	}
+}
+
+// isWitness reports whether the inquest needs to hear from a member. A joiner may
+// be told nothing until the dead are known, so it cannot be waited for.
+func (m *Machine) isWitness(p *peer) bool {
+	untoldJoiner := m.uninformed(p) && m.epoch() > 1 && crosses(m.latest(), p.id)
+	return !p.dead && m.inquest.suspects[p.id] == nil && !untoldJoiner
 }
 
 // tickInquest makes good lost messages, and drops the suspects that refuse nobody any more.
