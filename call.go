@@ -32,6 +32,8 @@ type particulars struct {
 	blocking bool
 	// belowMinimum lets the call run in a world that is smaller than its minimum.
 	belowMinimum bool
+	// someIdle says that there are fewer shards than members, so that some send nothing.
+	someIdle bool
 
 	footprint
 	claim extent.Claim
@@ -158,6 +160,7 @@ func (c *call) Plan(stage int, team *actors.Team, plan *reducers.Plan) *pb.Failu
 	if err := c.plan(c, stage, team, plan); err != nil {
 		return c.objection(err)
 	}
+	c.Record.MinSurvivors = c.minSurvivors(team, plan.Schedule)
 	return nil
 }
 

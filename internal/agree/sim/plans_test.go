@@ -17,6 +17,7 @@ var aims = []struct {
 	{1, (*world).overrun},
 	{1, (*world).deafen},
 	{1, (*world).usurp},
+	{1, (*world).wall},
 }
 
 // simulate runs one seed. With no size given it draws a small one.
@@ -45,7 +46,7 @@ func (s *world) drawSetup(founders int) setup {
 		founders: founders, replicas: pick(s, 1, 1, 1, 2, 3), requireMajority: s.chance(0.05),
 		calls: calls, depth: pick(s, 1, 1, 3, 24), think: s.upTo(2*timeout) / time.Duration(calls),
 		largeIn: pick[uint64](s, 0, 1, 3, 3), syncIn: pick[uint64](s, 0, 3, 7), regroupIn: pick[uint64](s, 0, 0, 8),
-		blunders: pick(s, 0, 0, 0.03, 0.1) / float64(founders),
+		blunders: pick(s, 0, 0, 0.03, 0.1) / float64(founders), minimum: pick(s, 0, 0, 0, 0, 0, 0, founders-1, founders),
 	}
 }
 
@@ -274,5 +275,36 @@ func (s *world) deafen() {
 			s.crash(s.members(leader.view)...)
 			s.lift(cut)
 		})
+	})
+}
+
+// wall has a firewall refuse new connections, and resets some of the open ones.
+// One worker keeps all of its own and stays in the job, so somebody knows of each
+// that it lives. Without that, nothing tells a firewall from a death.
+func (s *world) wall() {
+	s.founders = max(s.founders, 3)
+	s.blunders = 0
+	s.midway(func(_, _ *worker) {
+		workers := s.some(s.founders)
+		if len(workers) < s.founders || slices.ContainsFunc(workers, func(w *worker) bool { return !w.started }) {
+			return
+		}
+		witness := workers[0].replicas[0]
+		if witness.leaving || witness.main == nil {
+			return
+		}
+		for _, a := range workers {
+			for _, b := range workers {
+				connect(a, b, true)
+			}
+		}
+		lasts := s.span()
+		s.firewall(lasts)
+		witness.linger(lasts + timeout)
+		for range s.rng.IntN(s.founders) {
+			if a, b := pick(s, workers[1:]...), pick(s, workers[1:]...); a != b {
+				s.disconnect(a, b, lasts)
+			}
+		}
 	})
 }

@@ -290,3 +290,65 @@ func TestAnswersTooLateForALeaseStillKeepTheJob(t *testing.T) {
 		})
 	}
 }
+
+func TestASendThatNobodyReceivedFails(t *testing.T) {
+	job := idle(2)
+	job.replicas = 1
+	tell(t, 20, job, func(s story) {
+		sender, peer := s.workers[0].replicas[0], s.workers[1]
+		pair := &thread{r: sender, id: 2, parent: sender.main, first: []uint32{0, 1}, ended: true}
+		pair.group, pair.seen = sender.ledger.Open(pair.id, agree.World, 1, pair.first)
+		send := &work{t: pair, shape: broadcastCall, requireAll: true, call: agree.Call{Signature: 1}}
+		pair.begin(send)
+		s.wait(beat)
+		s.require(send.computed && !send.returned, "the sender should hold the call, and wait")
+		pick(s.world, func() { s.crash(peer) }, func() { s.inside(peer, (*replica).leave) })()
+		s.wait(beat)
+		s.require(send.returned && s.outcomes[callKey{pair.id, 0}][0].failed, "the send has not failed")
+	})
+}
+
+func TestAFirewallThatRefusesNewConnectionsCostsNobody(t *testing.T) {
+	for _, n := range []int{2, 4, 12} {
+		tell(t, 10, idle(n), func(s story) {
+			s.firewall(deadline)
+			for _, w := range s.workers {
+				for _, peer := range s.workers {
+					s.probe(w, peer) // In a large view, some have no connection with that one.
+				}
+			}
+			s.wait(3 * timeout)
+			s.requireJobOf(s.workers)
+		})
+	}
+}
+
+func TestALinkThatAFirewallKeepsDownCostsOneEnd(t *testing.T) {
+	tell(t, 20, idle(4), func(s story) {
+		ends := s.some(2)
+		s.firewall(deadline)
+		s.disconnect(ends[0], ends[1], deadline)
+		s.wait(3 * timeout)
+		s.requireJobOf(s.allBut(s.worker(max(ends[0].id, ends[1].id))))
+	})
+}
+
+func TestARefusalThatPassesCostsNobody(t *testing.T) {
+	tell(t, 20, busy(4), func(s story) {
+		ends := s.some(2)
+		s.firewall(timeout / 2)
+		s.disconnect(ends[0], ends[1], timeout/2)
+		s.wait(3 * timeout)
+		s.requireJobOf(s.workers)
+	})
+}
+
+func TestACrashBehindAFirewallIsStillProven(t *testing.T) {
+	tell(t, 20, idle(4), func(s story) {
+		s.firewall(deadline)
+		s.noTicks = true
+		s.crash(s.workers[:3]...)
+		s.wait(100 * time.Millisecond)
+		s.requireJobOf(s.workers[3:])
+	})
+}

@@ -19,6 +19,7 @@ type record struct {
 	byID       map[uint32][]*replica
 	outcomes   map[callKey][]*version
 	mismatched map[callKey]bool
+	made       map[callKey][]*work
 	returns    int
 
 	troubles []trouble
@@ -29,6 +30,7 @@ func newRecord() record {
 	return record{
 		views: map[uint64][]*pb.View{}, decidedAt: map[*pb.View]time.Duration{}, byID: map[uint32][]*replica{},
 		outcomes: map[callKey][]*version{}, mismatched: map[callKey]bool{}, departed: map[*pb.View][]uint64{},
+		made: map[callKey][]*work{},
 	}
 }
 
@@ -131,6 +133,15 @@ func (s *world) checkAlone(w *worker, view *pb.View) {
 		rival := func(v *pb.View) bool { return v != view && v.GetEpoch() == view.GetEpoch() }
 		if !peer.down && inView(peer.view, peer) && slices.ContainsFunc(peer.past, rival) {
 			s.fail("one job", "%v and %v run in different views of epoch %d", w, peer, view.GetEpoch())
+		}
+	}
+}
+
+// checkProof requires that whomever a message counts as dead, is.
+func (s *world) checkProof(w *worker, msg *pb.Control) {
+	for _, id := range slices.Concat(msg.GetUpset().GetDead(), msg.GetPrepare().GetBallot().GetDead()) {
+		if !s.worker(id).down {
+			s.fail("proof of death is true", "%v counts %v as dead", w, s.worker(id))
 		}
 	}
 }
