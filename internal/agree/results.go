@@ -114,7 +114,7 @@ func (c *change) supply(wanted *pb.Results) *pb.Results {
 	for _, group := range wanted.GetGroups() {
 		filled := &pb.GroupResults{Group: group.GetGroup()}
 		for _, k := range group.GetKept() {
-			// † The ledger reuses its memory once it resumes, and a decision outlives that.
+			// The ledger reuses its memory once it resumes, while messages may still be encoded.
 			result := slices.Clone(c.kept[resultKey{group.GetGroup(), k.GetCall()}])
 			filled.Kept = append(filled.Kept, &pb.KeptResult{Call: k.GetCall(), Result: result})
 		}

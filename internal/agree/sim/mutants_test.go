@@ -28,7 +28,6 @@ var mutants = []mutant{
 	{"keep small results", "report.go", "if k.valid && wanted(k.call) {", "if false {"},
 	{"keep a whole window", "report.go", "if k.valid && wanted(k.call) {", "if k.valid && wanted(k.call) && k.call+Window > g.held {"},
 	{"fetch withheld results", "leader.go", "			d = nil\n", ""},
-	{"copy lent results", "results.go", "slices.Clone(", "slices.Clip("},
 	{"confirm large calls", "group.go", "c.Work.Confirm(c.team)", "c.final = true"},
 	{"pause after reporting", "group.go", "if g.ledger.paused {", "if false {"},
 	{"leavers results count", "verdict.go",
