@@ -9,6 +9,7 @@ import (
 
 	"github.com/rondo-go/rondo/actors"
 	"github.com/rondo-go/rondo/internal/agree"
+	"github.com/rondo-go/rondo/internal/extent"
 	"github.com/rondo-go/rondo/internal/vector"
 	pb "github.com/rondo-go/rondo/messages"
 	"github.com/rondo-go/rondo/reducers"
@@ -32,6 +33,9 @@ type particulars struct {
 	belowMinimum bool
 	// someIdle says that there are fewer shards than members, so that some send nothing.
 	someIdle bool
+
+	footprint
+	claim extent.Claim
 
 	arithmetic
 	vectors [2]vector.Vector // an input and an output, for the calls that have one of each
@@ -86,6 +90,7 @@ func (c *call) begin(blocking bool) {
 	if c.requireAll || c.kind.byRank {
 		c.needs = c.seen.ids
 	}
+	c.claimBuffers()
 	// A refusal that comes of an ended context is left to count as a cancellation.
 	if c.ok() {
 		c.Record.Signature = c.hash()
@@ -118,6 +123,7 @@ func (c *call) wait() (Result, error) {
 		return Result{}, c.refusal
 	}
 	outcome, err := c.Wait()
+	c.g.claims.Release(&c.claim)
 	if err != nil {
 		c.g.returned(0, nil)
 		return Result{}, err

@@ -75,6 +75,7 @@ func (c *call) planShards(dst []byte, nodes [][]byte, shards int) {
 		inputs[i].Data = node
 	}
 	c.vectors[1] = c.vector(dst)
+	c.written = dst
 	c.vectors[1].Saves = true // compute may read dst when it is run again.
 	c.someIdle = shards < len(c.seen.ids)
 	if c.mean {
