@@ -6,7 +6,8 @@ package rondo
 // A call that fails on every member still gives Epoch and Lost, unless it was
 // cancelled; the next call then reports the loss.
 type Result struct {
-	// Epoch names the membership that the call ended in. It only ever grows.
+	// Epoch names the membership that the call ended in. Among the calls of
+	// one group, or the transfers of one pair and tag, it only ever grows.
 	Epoch uint64
 	// Contributors are those whose input is in the result, in rank order.
 	Contributors []ID
