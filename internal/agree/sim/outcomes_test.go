@@ -13,7 +13,7 @@ type callKey struct{ group, number uint64 }
 type version struct {
 	result, members uint64
 	large, failed   bool
-	unconfirmed     bool // it failed because a member that it needs is gone
+	doubted         bool // it was redone or failed for want of word from a member that is gone
 	seen            []*replica
 }
 
@@ -112,9 +112,9 @@ func (s *world) checkLost(k *work, outcome agree.Outcome) {
 // version sums up an outcome.
 func (k *work) version(outcome agree.Outcome) *version {
 	v := &version{large: !k.call.Small, result: mix(k.buffer, k.call.Signature)}
+	v.doubted = k.doubted || outcome.Failure != nil && k.inDoubt(k.t.group.Team())
 	if f := outcome.Failure; f != nil {
 		v.failed, v.result = true, mix(uint64(f.GetCause()), uint64(f.GetReplica()), uint64(len(f.GetText())))
-		v.unconfirmed = k.computed && k.needed > len(k.t.group.Team().Members)
 	} else if k.shape == admitCall || k.shape == reduceCall { // Their buffers differ by member.
 		v.result = 0
 	}
@@ -125,9 +125,9 @@ func (k *work) version(outcome agree.Outcome) *version {
 }
 
 // compare requires one outcome. Only a lost replica may have seen another: of a
-// small call, of one that fails for want of a member whose word never arrived, or
-// under a decision that died with all who knew it. A failed call takes its members
-// from the calls before it, which may be such ones.
+// small call, of one that its death left in doubt, or under a decision that died
+// with all who knew it. A failed call takes its members from the calls before it,
+// which may be such ones.
 func (s *world) compare(k *work, mine *version) {
 	key, r := callKey{k.t.id, k.number}, k.t.r
 	for _, v := range s.outcomes[key] {
@@ -135,7 +135,7 @@ func (s *world) compare(k *work, mine *version) {
 			mine = v
 			continue
 		}
-		excusable := s.overturned || !v.large || k.call.Small || v.failed && v.result == mine.result || v.unconfirmed || mine.unconfirmed
+		excusable := s.overturned || !v.large || k.call.Small || v.failed && v.result == mine.result || v.doubted || mine.doubted
 		for _, witness := range v.seen {
 			if !excusable || !witness.lost() && !r.lost() {
 				s.fail("one outcome", "%v ends otherwise than at %v", k, witness)

@@ -34,6 +34,7 @@ type work struct {
 	attempt       int // events of an earlier one are void
 	active        bool
 	computed      bool // in any attempt
+	doubted       bool // an attempt was in doubt, and is redone
 	returned      bool
 }
 
@@ -58,6 +59,7 @@ func (k *work) transfers() bool { return k.t.parent != nil && k.shape == broadca
 
 func (k *work) Start(team *agree.Team) *pb.Failure {
 	k.checkIntact()
+	k.doubted = k.doubted || k.inDoubt(team)
 	switch {
 	case k.rooted() && !slices.Contains(team.Members, k.root):
 		return &pb.Failure{Cause: pb.Failure_CAUSE_ROOT_LOST, Replica: k.t.r.id}
@@ -88,6 +90,9 @@ func (k *work) minSurvivors(team *agree.Team) int {
 	}
 	return k.minimum()
 }
+
+// inDoubt reports whether a team is too small for the last attempt's result to count.
+func (k *work) inDoubt(team *agree.Team) bool { return k.computed && k.needed > len(team.Members) }
 
 func (k *work) Confirm(team *agree.Team) { k.t.r.s.enter(k, team, true) }
 
