@@ -134,8 +134,12 @@ func (m *Machine) onPong(from *peer, pong *pb.Pong) {
 	}
 	from.heard()
 	from.answered = max(from.answered, sent)
-	if sent > from.refusedAt {
+	if sent >= from.refusedAt {
 		from.refusedAt = never
+	} else {
+		// In a large view no other ping may follow, and a refusal that stood for ever
+		// would keep every later inquest from ending.
+		m.ask(from)
 	}
 	if pong.GetConfirms() {
 		from.confirmed = max(from.confirmed, sent)

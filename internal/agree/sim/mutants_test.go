@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -41,6 +42,7 @@ var mutants = []mutant{
 	{"view remembers losses", "verdict.go", "filter(old, c.died)", "filter(old, func(id uint32) bool { return c.replicas[id] == nil })"},
 	{"a refusal is not yet proof", "inquest.go", "isRefusing(p) && (!p.member || !m.isMember())", "isRefusing(p)"},
 	{"a connection shows life", "inquest.go", "if m.fx.Connected(id) {", "if false {"},
+	{"an answer ends a refusal", "peers.go", "		m.ask(from)\n", ""},
 	{"new proof new ballot", "leader.go", "c.ballot == nil || len(dead) != len(c.ballot.GetDead())", "c.ballot == nil"},
 	{"ignore the dead", "machine.go", "if from != nil && from.dead {", "if false {"},
 	{"promise buries the dead", "change.go", "	m.bury(b.GetDead()...)\n", ""},
@@ -63,6 +65,9 @@ var mutants = []mutant{
 	{"one first view", "start.go", "!m.founding() || s.leader != 0 && s.leader != from", "!m.founding()"},
 }
 
+// noticedBy names the stories for mutants that only cost time, which no seed counts as a failure.
+var noticedBy = map[string]string{"an answer ends a refusal": "TestARefusalThatHasPassedDoesNotHoldUpALaterProof"}
+
 // TestMutants checks that each patch still applies, and with -mutants that the
 // simulator notices each.
 func TestMutants(t *testing.T) {
@@ -70,7 +75,7 @@ func TestMutants(t *testing.T) {
 		t.Run(m.name, func(t *testing.T) {
 			overlay := m.overlay(t)
 			if *mutantsFlag > 0 {
-				t.Log(hunt(t, overlay))
+				t.Log(hunt(t, overlay, cmp.Or(noticedBy[m.name], "TestSeeds")))
 			}
 		})
 	}
@@ -95,9 +100,9 @@ func (m mutant) overlay(t *testing.T) string {
 }
 
 // hunt returns the first failing seed, with the promise that it breaks.
-func hunt(t *testing.T, overlay string) string {
+func hunt(t *testing.T, overlay, test string) string {
 	cmd := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-timeout=0", ".",
-		"-run", "^TestSeeds$", "-seeds", fmt.Sprint(*mutantsFlag))
+		"-run", "^"+test+"$", "-seeds", fmt.Sprint(*mutantsFlag))
 	out, err := cmd.CombinedOutput()
 	found := regexp.MustCompile(`seed \d+: .*`).Find(out)
 	if err == nil || found == nil {

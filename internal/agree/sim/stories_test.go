@@ -352,3 +352,22 @@ func TestACrashBehindAFirewallIsStillProven(t *testing.T) {
 		s.requireJobOf(s.workers[3:])
 	})
 }
+
+// In a large view nothing else makes a worker ping one that is not its neighbour.
+func TestARefusalThatHasPassedDoesNotHoldUpALaterProof(t *testing.T) {
+	tell(t, 20, idle(12), func(s story) {
+		dialler := s.workers[1]
+		dialled := s.workers[7]
+		victim := s.workers[4]
+		if s.chance(0.5) {
+			dialler.suspect(dialled) // The answer to this ping is older than the refusal.
+			s.wait(time.Nanosecond)
+		}
+		dialler.machine.Refused(dialler.clock(), dialled.id)
+		s.wait(timeout)
+		s.noTicks = true
+		s.crash(victim)
+		s.wait(100 * time.Millisecond)
+		s.requireJobOf(s.allBut(victim))
+	})
+}
