@@ -67,12 +67,19 @@ func (n *node) DialLane(ctx context.Context, worker uint64, local bool) (*LaneCo
 	if err != nil {
 		return nil, fmt.Errorf("cannot open a lane: %w", errors.Join(ctx.Err(), err))
 	}
-	n.lanes.watch(&a.LaneConn)
+	n.watchLane(&a.LaneConn)
 	return &a.LaneConn, nil
 }
 
+func (n *node) watchLane(lane *LaneConn) {
+	if conn, isTCP := lane.Conn.(*net.TCPConn); isTCP {
+		_ = endPromptly(conn, n.config.Timeout/8) // Some sandboxes lack these options.
+	}
+	n.lanes.watch(lane)
+}
+
 func (n *node) acceptLane(a *authenticated) {
-	n.lanes.watch(&a.LaneConn)
+	n.watchLane(&a.LaneConn)
 	n.listener().LaneAccepted(&a.LaneConn)
 }
 

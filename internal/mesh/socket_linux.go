@@ -47,6 +47,17 @@ func limitRetransmission(conn *net.TCPConn, limit time.Duration) error {
 	})
 }
 
+// endPromptly has the other end see a lane close while its lease still runs, since
+// until then the lane keeps a death from being proven.
+//
+// An orderly close waits behind unsent data, for as long as the other end's loop is
+// too busy to read. A reset does not, and a closed lane's calls are redone anyway.
+// But a reset is sent only once, so a lane that has been idle asks for another. That
+// ends no lane sooner, since limitRetransmission replaces the count of keepalives.
+func endPromptly(conn *net.TCPConn, idle time.Duration) error {
+	return errors.Join(conn.SetLinger(0), conn.SetKeepAlivePeriod(idle))
+}
+
 // defaultInterface names the interface of the default route, if there is one.
 func defaultInterface() string {
 	const name, destination, mask, anywhere = 0, 1, 7, "00000000"

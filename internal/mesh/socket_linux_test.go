@@ -31,7 +31,7 @@ func TestBlackHoleEndsAConnectionAfterTwoTimeouts(t *testing.T) {
 			must(unix.GetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_KEEPIDLE)),
 			must(unix.GetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT)),
 		}
-		if want := [3]int{1, 8, 16000}; got != want {
+		if want := [3]int{1, 1, 16000}; got != want {
 			t.Errorf("keepalive, idle and user timeout are %v, want %v", got, want)
 		}
 		return nil

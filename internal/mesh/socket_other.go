@@ -20,6 +20,8 @@ func checkUser(*net.UnixConn, int) error { return errNoLocalLanes }
 
 func limitRetransmission(*net.TCPConn, time.Duration) error { return nil }
 
+func endPromptly(*net.TCPConn, time.Duration) error { return nil }
+
 func defaultInterface() string { return "" }
 
 // laneWatch sees no lanes here, so only remoting shows that a worker lives.

@@ -107,3 +107,21 @@ func TestALaneAloneKeepsTwoWorkersFromTakingEachOtherForDead(t *testing.T) {
 	}
 	tally.Finish(t, j.members)
 }
+
+// A reset is sent once, and a worker that makes no call writes nothing to its lane.
+func TestALostResetOfALaneDoesNotHideACrash(t *testing.T) {
+	t.Parallel()
+	j := startNetworkJob(t, netns.New(t, 2), tally.Worker.With("-rest", "10ms", "-shortest", "65536"), "RONDO_FAILURE_TIMEOUT=16s")
+	h := j.hosts[1]
+	j.members[1].Compute(10 * time.Second) // That outlasts its lease.
+	h.Filter("iif eth0 tcp flags & rst != 0 counter drop")
+	j.members[0].Kill()
+	for began := time.Now(); counted(h) == 0; {
+		if time.Since(began) > time.Minute {
+			t.Fatal("no reset was dropped")
+		}
+	}
+	h.Heal()
+	tally.GoOn(t, j.members[1:], j.members[0])
+	tally.Finish(t, j.members[1:])
+}
