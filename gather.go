@@ -90,22 +90,37 @@ type exchange[T Element] struct {
 	src      [][]byte
 	lengths  []int64 // of what comes from each member of the present team
 	received [][]T   // what dst becomes if the call succeeds
+	// kept is the member's rank if its own entry is what it sends itself, and so keeps
+	// its values, or else -1.
+	kept int
 }
 
 func exchangeOf[T Element](c *call, dst, src [][]T, receives bool) *call {
-	e := &exchange[T]{src: bytesOfEach(src)}
+	e := &exchange[T]{src: bytesOfEach(src), kept: -1}
 	c.dtype, c.Stages, c.plan = tensor.DTypeOf[T](), 2, e.plan
 	c.more = e.use
 	if receives {
 		c.checkEntries("dst", len(dst))
 		e.dst, c.succeeded = dst, func(*view) { copy(dst, e.received) }
 	}
+	if receives && c.ok() {
+		own, sent := dst[c.seen.Rank], src[min(c.seen.Rank, len(src)-1)]
+		if len(sent) > 0 && extent.Of(own[:cap(own)]).Start == extent.Of(sent).Start {
+			e.kept = c.seen.Rank
+		}
+	}
 	return c
 }
 
 // use counts the list of entries too, since the call fills that in.
 func (e *exchange[T]) use() extent.Use {
-	return extent.Use{Reads: extent.OfEach(e.src), Writes: append(extent.OfEach(bytesOfEach(e.dst)), extent.Of(e.dst))}
+	use := extent.Use{Reads: extent.OfEach(e.src), Writes: []extent.Extent{extent.Of(e.dst)}}
+	for rank, entry := range e.dst {
+		if rank != e.kept {
+			use.Writes = append(use.Writes, extent.Of(entry))
+		}
+	}
+	return use
 }
 
 func (e *exchange[T]) plan(c *call, stage int, team *actors.Team, plan *reducers.Plan) error {
@@ -185,7 +200,7 @@ func (e *exchange[T]) makeRoom(c *call, team *actors.Team, plan *reducers.Plan) 
 		e.received[seenRank] = bulk.Resize(e.received[seenRank], int(length))
 		output := kernel.Bytes(e.received[seenRank])
 		plan.Outputs, apart = append(plan.Outputs, vector.Vector{Data: output}), append(apart, output)
-		if entry := e.dst[seenRank]; len(entry) < int(length) && int(length) <= cap(entry) {
+		if entry := e.dst[seenRank]; seenRank != e.kept && len(entry) < int(length) && int(length) <= cap(entry) {
 			grown = append(grown, output)
 		}
 	}

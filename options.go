@@ -102,5 +102,5 @@ func WithStallWarning(d time.Duration) Option { return variable("RONDO_STALL_WAR
 
 // WithMajority makes the job stop rather than go on with a minority of its
 // workers, even if the others are proven dead (RONDO_MAJORITY). Use it where a
-// firewall may reject connections, since that looks like a death.
+// firewall may reject connections, since that looks like a death once none is open.
 func WithMajority() Option { return variable("RONDO_MAJORITY", "true") }

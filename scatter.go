@@ -68,10 +68,13 @@ func reduceScatter[T Element](ctx context.Context, g *Group, dst, src []T, op Op
 func (c *call) cutByRank(dst, src []byte) *call {
 	var lengths []int64
 	c.Stages, c.vectors[1] = 2, c.vector(dst)
-	c.written = dst
 	sends := c.ok() && (c.root < 0 || c.isRoot())
 	if sends {
 		c.read = src
+	}
+	// A Scatter in place leaves the root's own piece as it is.
+	if c.kind != scatterKind || !kernel.Overlap(dst, c.read) {
+		c.written = dst
 	}
 	c.plan = func(c *call, stage int, team *actors.Team, plan *reducers.Plan) (err error) {
 		if stage == 0 {

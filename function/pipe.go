@@ -61,6 +61,7 @@ func (c *passage) Plan(_ int, team *actors.Team, plan *reducers.Plan) *pb.Failur
 	}
 	if team.Rank == 0 {
 		plan.Inputs = c.buffer[:]
+		c.Record.MinSurvivors = 2 // A sender has its result at once, which shows nothing of the receiver.
 	} else {
 		plan.Outputs = c.buffer[:]
 	}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"syscall"
 
 	"github.com/rondo-go/rondo"
 	"github.com/rondo-go/rondo/internal/minimum"
@@ -98,7 +99,8 @@ func (s *Strategy) load(path string) (*state, error) {
 	if path == "" {
 		return nil, errNoPath
 	}
-	f, err := os.Open(path)
+	// Without this flag, opening a named pipe would wait for a writer.
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
@@ -109,8 +111,8 @@ func (s *Strategy) load(path string) (*state, error) {
 	if err != nil {
 		return nil, err
 	}
-	if info.IsDir() {
-		return nil, errNoPath
+	if !info.Mode().IsRegular() {
+		return nil, errNotRegular
 	}
 	st, err := readState(f, info.Size())
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -15,7 +16,10 @@ import (
 // maxLinks is how many symbolic links Linux follows in one path.
 const maxLinks = 40
 
-var errNoPath = errors.New("give the path of a file, such as run/model.safetensors")
+var (
+	errNoPath     = errors.New("give the path of a file, such as run/model.safetensors")
+	errNotRegular = fmt.Errorf("it is not a regular file: %w", errNoPath)
+)
 
 // draft is a file that is written in full before it replaces another, so that
 // the other's path never holds part of it, whenever the process or machine dies.
@@ -34,7 +38,7 @@ func writeDraft(path string, write func(io.Writer) error) (*draft, error) {
 		mode = info.Mode()
 	}
 	if !mode.IsRegular() {
-		return nil, errNoPath // The rename would replace a device or a pipe, not write to it.
+		return nil, errNotRegular // The rename would replace a device or a pipe, not write to it.
 	}
 	dir := filepath.Dir(target)
 	prefix := "." + filepath.Base(target) + ".partial-"

@@ -34,15 +34,29 @@ type Gradients[T rondo.Element] struct {
 	names  []string
 	bytes  int
 	sent   []*rondo.Handle
-	claims []claim // by address
+	claims []*claim
 	err    error
 }
 
-// claim is the memory of a gradient that was added since the last Wait.
+// claim is the memory of a gradient, from Add until Wait or the end of the
+// replica's function. The calls' own check would not do: a bucket that has been
+// waited for no longer holds its memory, nor does one replica's hold it against another.
 type claim struct {
-	extent.Extent
-	memory   []byte // kept alive, so that no later gradient gets its addresses
+	extent.Claim
+	memory   []byte
 	variable string
+}
+
+// Use implements extent.User.
+func (c *claim) Use() extent.Use { return extent.Use{Writes: []extent.Extent{extent.Of(c.memory)}} }
+
+// Describe implements extent.User.
+func (c *claim) Describe() string { return c.variable }
+
+func (w *worker) release(claims []*claim) {
+	for _, c := range claims {
+		w.gradients.Release(&c.Claim)
+	}
 }
 
 // NewGradients returns an empty set of gradients that op will combine. opts,
@@ -53,7 +67,7 @@ func NewGradients[T rondo.Element](r *Replica, op rondo.Op, opts ...rondo.CallOp
 
 // Add hands over the gradient of a trainable variable, to be combined in place.
 // The caller must leave it alone until Wait returns, which also reports errors.
-// It is an error for two gradients to share memory, which would be combined twice.
+// It is an error for two gradients of a worker to share memory, which would be combined twice.
 func (g *Gradients[T]) Add(ctx context.Context, v *Variable[T], gradient []T) {
 	switch length := v.v.copies[0].Len(); {
 	case g.err != nil:
@@ -73,20 +87,14 @@ func (g *Gradients[T]) Add(ctx context.Context, v *Variable[T], gradient []T) {
 	}
 }
 
-// claim refuses memory that overlaps an earlier gradient's, in any bucket.
+// claim refuses memory that overlaps another gradient's on this worker.
 func (g *Gradients[T]) claim(variable string, memory []byte) error {
-	if len(memory) == 0 {
-		return nil
+	c := &claim{memory: memory, variable: variable}
+	if other, ok := g.r.run.s.gradients.Acquire(&c.Claim, c); !ok {
+		return fmt.Errorf("strategy: the gradients of %q and %q overlap, and each is combined in place: give each its own memory", other, variable)
 	}
-	own := claim{extent.Of(memory), memory, variable}
-	i, _ := slices.BinarySearchFunc(g.claims, own, func(a, b claim) int { return cmp.Compare(a.Start, b.Start) })
-	for _, neighbour := range g.claims[max(i-1, 0):min(i+1, len(g.claims))] {
-		if neighbour.Overlaps(own.Extent) {
-			return fmt.Errorf("strategy: the gradients of %q and %q overlap, and each is combined in place: give each its own memory",
-				neighbour.variable, variable)
-		}
-	}
-	g.claims = slices.Insert(g.claims, i, own)
+	g.claims = append(g.claims, c)
+	g.r.claims = append(g.r.claims, c)
 	return nil
 }
 
@@ -109,6 +117,8 @@ func (g *Gradients[T]) Wait(ctx context.Context) error {
 		err = cmp.Or(err, failure)
 	}
 	g.r.open = slices.DeleteFunc(g.r.open, func(h *rondo.Handle) bool { return slices.Contains(g.sent, h) })
+	g.r.run.s.release(g.claims)
+	g.r.claims = slices.DeleteFunc(g.r.claims, func(c *claim) bool { return !c.Held() })
 	*g = Gradients[T]{BucketBytes: g.BucketBytes, r: g.r, op: g.op, opts: g.opts}
 	return err
 }

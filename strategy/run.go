@@ -17,9 +17,10 @@ type PerReplica[T any] []T
 // Replica is the context of a function that runs on one replica. It is valid
 // until that function returns.
 type Replica struct {
-	run   *run
-	local int
-	open  []*rondo.Handle // what must end before the function counts as ended
+	run    *run
+	local  int
+	open   []*rondo.Handle // what must end before the function counts as ended
+	claims []*claim        // of gradients that have not been waited for
 }
 
 // Rank returns this replica's place among all replicas in sync, in worker
@@ -93,6 +94,7 @@ func (s *Strategy) run(ctx context.Context, fn func(*Replica) error) error {
 		for _, h := range r.open {
 			_, _ = h.Wait() // Its owner has seen the error, or has one of its own.
 		}
+		s.release(r.claims)
 		return r.conclude(patient, depth, err)
 	})
 	if err := s.gone(); err != nil && ctx.Err() == nil {

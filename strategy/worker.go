@@ -5,10 +5,12 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/rondo-go/rondo"
 	"github.com/rondo-go/rondo/actors"
 	"github.com/rondo-go/rondo/cluster"
+	"github.com/rondo-go/rondo/internal/extent"
 )
 
 // worker is what the copies of a Strategy share.
@@ -27,6 +29,7 @@ type worker struct {
 	hasRead  bool  // some source has given it input
 
 	streamClosers []func() // one for each dataset
+	gradients     extent.Claims
 
 	mu       sync.Mutex
 	stepping bool
@@ -35,10 +38,24 @@ type worker struct {
 
 func (w *worker) joining() bool { return w.groups[0].Rank() < 0 }
 
+// sourceGrace is how long a worker that has finished waits for its sources to return.
+// One that is blocked in a read, as of an idle pipe, may never see its context end.
+const sourceGrace = time.Second
+
 // closeStreams ends the sources that are still open.
 func (w *worker) closeStreams() {
+	var closing sync.WaitGroup
 	for _, closeStream := range w.streamClosers {
-		closeStream()
+		closing.Go(closeStream)
+	}
+	allClosed := make(chan struct{})
+	go func() {
+		closing.Wait()
+		close(allClosed)
+	}()
+	select {
+	case <-allClosed:
+	case <-time.After(sourceGrace):
 	}
 }
 

@@ -153,3 +153,29 @@ func TestCallsOnShardsCannotWriteAnOpenCallsBuffer(t *testing.T) {
 		return cmp.Or(callsFailed(err, nil, "still open"), callsErr(h.Wait()))
 	})
 }
+
+// In place, a member's own piece keeps its values, so the call only reads it.
+func TestCallsMayShareTheOwnPieceOfACallInPlace(t *testing.T) {
+	callsRun(t, 2, func(ctx context.Context, g *rondo.Group) error {
+		x := make([]int32, 4)
+		entries := func() [][]int32 { return [][]int32{x[:2], x[2:]} }
+		own := entries()[g.Rank()]
+		for _, start := range []func() *rondo.Handle{
+			func() *rondo.Handle { return rondo.StartAllGather(ctx, g, entries(), own) },
+			func() *rondo.Handle { return rondo.StartAllGather(ctx, g, [][]int32{x[0:0], x[2:2]}, own) },
+			func() *rondo.Handle { return rondo.StartGather(ctx, g, entries(), own, 0) },
+			func() *rondo.Handle { return rondo.StartAllToAll(ctx, g, entries(), entries()) },
+			func() *rondo.Handle { return rondo.StartScatter(ctx, g, [][]int32{own, {0, 0}}[g.Rank()], x, 0) },
+		} {
+			copy(own, []int32{1, 2})
+			sum := make([]int32, 2)
+			h := start()
+			err := cmp.Or(callsErr(rondo.AllReduce(ctx, g, sum, own, rondo.Sum)),
+				callsFailed(callsErr(rondo.AllReduce(ctx, g, own, sum, rondo.Sum)), nil, "still open"), callsErr(h.Wait()))
+			if err != nil || !slices.Equal(sum, []int32{2, 4}) {
+				return fmt.Errorf("got %v and %w", sum, err)
+			}
+		}
+		return nil
+	})
+}

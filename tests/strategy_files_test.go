@@ -47,7 +47,8 @@ func TestStrategySaveFollowsSymbolicLinks(t *testing.T) {
 		}
 		strategyWant("the link", strategyMust(os.Readlink("relative")), "disk/old")
 		strategyFails(s.Save(ctx, "loop"), "form a loop")
-		strategyFails(s.Save(ctx, "pipe"), "path of a file")
+		strategyFails(s.Save(ctx, "pipe"), "not a regular file", "path of a file")
+		strategyFails(strategyErr(s.Restore(ctx, "pipe")), "not a regular file", "path of a file")
 	}))
 }
 

@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"testing"
@@ -85,6 +86,33 @@ func TestStrategyGradientsThatOverlapAreAnError(t *testing.T) {
 			strategyOK(add(bucketBytes, 8, 0, 4))
 		}
 	}), strategyPatience)
+}
+
+func TestStrategyGradientsOfTwoSetsOrReplicasCannotShareMemory(t *testing.T) {
+	rondotest.Run(t, 1, strategyProgram(func(ctx context.Context, s *strategy.Strategy) {
+		v := strategyMust(strategy.NewVariable[int32](ctx, s, "v", []int{4}, nil))
+		memory := [][]int32{make([]int32, 4), make([]int32, 4)}
+		add := func(sets int, of func(*strategy.Replica) int) error {
+			return strategyErr(strategy.Run(ctx, s, func(ctx context.Context, r *strategy.Replica) (_ bool, err error) {
+				var all []*strategy.Gradients[int32]
+				for range sets {
+					all = append(all, strategy.NewGradients[int32](r, rondo.Sum))
+					all[len(all)-1].Add(ctx, v, memory[of(r)])
+				}
+				for _, g := range all {
+					err = cmp.Or(err, g.Wait(ctx))
+				}
+				return true, err
+			}))
+		}
+		strategyFails(add(2, (*strategy.Replica).Local), `"v" and "v" overlap`)
+		strategyFails(add(1, func(*strategy.Replica) int { return 0 }), `"v" and "v" overlap`)
+		// A set that is never waited for holds its memory only until its function returns.
+		strategyOK(strategyEach(ctx, s, func(r *strategy.Replica) {
+			strategy.NewGradients[int32](r, rondo.Sum).Add(ctx, v, memory[r.Local()])
+		}))
+		strategyOK(add(1, (*strategy.Replica).Local))
+	}), strategyPatience, rondo.WithReplicas(2))
 }
 
 // The arithmetic works in pieces, which must line up.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/rondo-go/rondo/rondotest"
 	"github.com/rondo-go/rondo/strategy"
@@ -106,4 +107,28 @@ func TestStrategyOpensAFailedSourceAgain(t *testing.T) {
 		strategyFails(strategyErr(strategyBatches(ctx, d)), errStrategyTest.Error())
 		strategyWant("steps", strategyLocalSteps(ctx, d), [][]int{{7}})
 	}))
+}
+
+// The source is like one that reads an idle pipe, and cannot notice its context.
+func TestStrategyEndsThoughASourceIsBlocked(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		idle := make(chan struct{})
+		defer close(idle)
+		source := func(context.Context, strategy.InputContext) iter.Seq2[int, error] {
+			return func(yield func(int, error) bool) {
+				for i := 0; i < 3 && yield(i, nil); i++ {
+				}
+				<-idle
+			}
+		}
+		ended := time.AfterFunc(time.Minute, func() { panic("the worker still waits for its source") })
+		defer ended.Stop()
+		rondotest.Run(t, 1, strategyProgram(func(ctx context.Context, s *strategy.Strategy) {
+			d := strategyMust(strategy.FromSeq(s, "d", source, 1))
+			for _, err := range strategy.Steps(ctx, d, func(context.Context, *strategy.Replica, strategy.Batch[int]) (int, error) { return 0, nil }) {
+				strategyOK(err)
+				break
+			}
+		}))
+	})
 }

@@ -22,7 +22,10 @@ type Claim struct {
 	reads, writes []*node
 }
 
-// Claims are those of one replica's open calls: where two overlap, neither writes.
+// Held reports whether c was acquired, and has not been released.
+func (c *Claim) Held() bool { return c.user != nil }
+
+// Claims are those of open calls: where two overlap, neither writes.
 // It is safe for concurrent use.
 //
 // A call that is open alone only leaves a pointer to its claim. The trees are
@@ -77,9 +80,13 @@ func (s *Claims) Extend(c *Claim, writes []Extent) (conflict string, ok bool) {
 
 // Release lets go of whatever c holds.
 func (s *Claims) Release(c *Claim) {
-	if c.user == nil || s.only.CompareAndSwap(c, nil) {
-		return
+	if c.Held() && !s.only.CompareAndSwap(c, nil) {
+		s.unindex(c)
 	}
+	c.user = nil
+}
+
+func (s *Claims) unindex(c *Claim) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.remove(c)

@@ -71,6 +71,7 @@ func TestClaimsAgreeWithComparingEveryPair(t *testing.T) {
 			"release": func(t *rapid.T) {
 				i := pick(t)
 				claims.Release(&open[i].claim)
+				claims.Release(&open[i].claim) // The second does nothing.
 				open = slices.Delete(open, i, i+1)
 			},
 		})
