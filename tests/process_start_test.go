@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/rondo-go/rondo"
+	"github.com/rondo-go/rondo/internal/mesh"
 	"github.com/rondo-go/rondo/messages"
 	"github.com/rondo-go/rondo/tests/internal/procs"
 	"github.com/rondo-go/rondo/tests/internal/tally"
@@ -95,7 +96,7 @@ func TestProcessThatDiffersFromTheJobIsToldHow(t *testing.T) {
 
 func TestProcessNamesAnotherWireVersion(t *testing.T) {
 	t.Parallel()
-	greeting, err := proto.Marshal(&messages.Greeting{WireVersion: messages.WireVersion + 1, Worker: 1})
+	greeting, err := proto.Marshal(&messages.Greeting{WireVersion: mesh.WireVersion + 1, Worker: 1})
 	listener, listenErr := net.Listen("tcp", procs.Address(t))
 	if err := errors.Join(err, listenErr); err != nil {
 		t.Fatal(err)
@@ -109,7 +110,7 @@ func TestProcessNamesAnotherWireVersion(t *testing.T) {
 		}
 	}()
 	worker := procs.Start(t, tally.Roll, "RONDO_JOIN="+listener.Addr().String(), "RONDO_FAILURE_TIMEOUT=1s")
-	worker.Fails(fmt.Sprint("its wire version is ", messages.WireVersion+1), "same release")
+	worker.Fails(fmt.Sprint("its wire version is ", mesh.WireVersion+1), "same release")
 }
 
 func TestProcessExplainsABadStart(t *testing.T) {

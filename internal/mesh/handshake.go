@@ -9,6 +9,9 @@ import (
 	"github.com/rondo-go/rondo/messages"
 )
 
+// WireVersion numbers the protocol. Workers with different versions refuse each other.
+const WireVersion = 2
+
 // anyWorker is dialled at a Join address, whose worker is not yet known.
 const anyWorker = 0
 

@@ -31,7 +31,7 @@ var mismatches = []struct {
 }
 
 func mismatched(change func(*Config, *uint32)) identity {
-	config, version := testConfig(1, 2), uint32(messages.WireVersion)
+	config, version := testConfig(1, 2), uint32(WireVersion)
 	change(&config, &version)
 	id := testIdentity(config)
 	id.version = version
@@ -88,7 +88,7 @@ func TestMismatchAtJoinAddressIsRefusedOnce(t *testing.T) {
 func TestDiallerRefusesListenerWithoutTheSecret(t *testing.T) {
 	s := startServer(t, func(conn net.Conn) {
 		frames := newTranscript(conn, []byte("wrong key"))
-		_ = frames.send(&messages.Greeting{WireVersion: messages.WireVersion, Job: []byte("test"), Worker: 1})
+		_ = frames.send(&messages.Greeting{WireVersion: WireVersion, Job: []byte("test"), Worker: 1})
 		_ = frames.receive(new(messages.Hello))
 		_, _ = frames.receiveProof()
 		_ = frames.sendProven(new(messages.Welcome))

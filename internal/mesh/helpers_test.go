@@ -235,7 +235,7 @@ func secured(lane *LaneConn) net.Conn {
 
 // testIdentity lets a test shake hands without a node.
 func testIdentity(c Config) identity {
-	return identity{c.Self, messages.WireVersion, c.Job, must(deriveKeys(c.Secret, c.Job)).handshake, c.Plaintext}
+	return identity{c.Self, WireVersion, c.Job, must(deriveKeys(c.Secret, c.Job)).handshake, c.Plaintext}
 }
 
 func dialRaw(t testing.TB, address string) net.Conn {

@@ -62,7 +62,7 @@ func listen(config Config) (*node, error) {
 	n := &node{
 		config:   config,
 		keys:     keys,
-		identity: identity{config.Self, messages.WireVersion, config.Job, keys.handshake, config.Plaintext},
+		identity: identity{config.Self, WireVersion, config.Job, keys.handshake, config.Plaintext},
 		port:     port,
 		tasks:    newTasks(),
 	}

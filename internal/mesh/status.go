@@ -85,7 +85,7 @@ func (v *Visitor) enter(conn net.Conn, ask terms) (io.Reader, error) {
 		return nil, err
 	}
 	ask.tls = !v.Plaintext && leavesHost(conn)
-	id := identity{&messages.Worker{Id: visitorID}, messages.WireVersion, v.Job, keys.handshake, v.Plaintext}
+	id := identity{&messages.Worker{Id: visitorID}, WireVersion, v.Job, keys.handshake, v.Plaintext}
 	agreed, err := id.introduce(duplex{io.MultiReader(&seen, conn), conn}, ask)
 	if agreed.tls {
 		return tls.Client(conn, keys.tls), err
