@@ -6,7 +6,7 @@ import (
 	"github.com/rondo-go/rondo/topology"
 )
 
-// minSurvivors works out [agree.Call.MinSurvivors] for this member's part in a
+// minSurvivors works out [agree.Entry.MinSurvivors] for this member's part in a
 // call. A member that cannot finish without word from all whom the call needs
 // has the proof in its result. Any other has to count on their surviving to
 // report for themselves.

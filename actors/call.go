@@ -26,7 +26,7 @@ type Task interface {
 // Call is one collective at one replica. Its maker fills in Task, Stages and
 // the exported fields of Record, and calls Begin and then Wait.
 type Call struct {
-	Record agree.Call
+	Record agree.Entry
 	Task   Task
 	Stages int
 

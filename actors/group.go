@@ -15,7 +15,7 @@ type Group struct {
 	First *agree.Team
 
 	replica *Replica
-	record  *agree.Group
+	record  *agree.Log
 	team    *Team
 	closing bool
 	closed  chan struct{}

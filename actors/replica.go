@@ -101,7 +101,7 @@ func (r *Replica) install(d *pb.Decision) {
 	}
 	r.ledger.Install(d)
 	if r.world.record == nil {
-		r.world.record = r.ledger.Group(agree.World)
+		r.world.record = r.ledger.Log(agree.World)
 		r.world.replica, r.world.First = r, r.world.record.Team()
 		close(r.seated)
 	}
@@ -130,7 +130,7 @@ func (r *Replica) spoilWhere(pick func(replica uint32) bool) {
 	if !r.active() {
 		return
 	}
-	for _, g := range r.ledger.Groups() {
+	for _, g := range r.ledger.Logs() {
 		if slices.ContainsFunc(g.Team().Members, pick) {
 			r.ledger.Spoil(g)
 		}

@@ -30,14 +30,14 @@ type stall struct {
 }
 
 // oldestWork returns nil if the group has no open call.
-func oldestWork(g *agree.Group) (w *work) {
+func oldestWork(g *agree.Log) (w *work) {
 	if oldest := g.Oldest(); oldest != nil {
 		w, _ = oldest.Work.(*work)
 	}
 	return w
 }
 
-func waitsPatiently(g *agree.Group) bool {
+func waitsPatiently(g *agree.Log) bool {
 	w := oldestWork(g)
 	return w != nil && w.patient()
 }
@@ -47,7 +47,7 @@ func (r *Replica) tick() (timing bool) {
 	if !r.active() {
 		return false
 	}
-	for _, g := range r.ledger.Groups() {
+	for _, g := range r.ledger.Logs() {
 		if w := oldestWork(g); w != nil && !w.patient() {
 			w.tick(g.Team())
 			timing = true
@@ -141,7 +141,7 @@ func (w *Worker) answer(q *pb.Inquiry) {
 	if r == nil || !r.active() {
 		return
 	}
-	g := r.ledger.Group(q.GetGroup())
+	g := r.ledger.Log(q.GetGroup())
 	if g != nil && g.Team().Epoch == q.GetEpoch() && r.ledger.Inquire(q.GetGroup(), q.GetCall(), q.GetSignature()) {
 		w.sendTo(&pb.Begun{Group: q.GetGroup(), Call: q.GetCall(), From: r.id, To: q.GetFrom(), Patient: waitsPatiently(g)})
 	}
@@ -150,10 +150,10 @@ func (w *Worker) answer(q *pb.Inquiry) {
 
 func (w *Worker) noteBegun(b *pb.Begun) {
 	r := w.local(b.GetTo())
-	if r == nil || !r.active() || r.ledger.Group(b.GetGroup()) == nil {
+	if r == nil || !r.active() || r.ledger.Log(b.GetGroup()) == nil {
 		return
 	}
-	g := r.ledger.Group(b.GetGroup())
+	g := r.ledger.Log(b.GetGroup())
 	if stalled := oldestWork(g); stalled != nil && stalled.Record.Number() == b.GetCall() {
 		stalled.stall.note(b, g.Team())
 	}

@@ -56,7 +56,7 @@ func (w *Worker) describeWork() *pb.WorkStatus {
 }
 
 func (r *Replica) describeGroups() (groups []*pb.GroupStatus) {
-	for _, g := range r.ledger.Groups() {
+	for _, g := range r.ledger.Logs() {
 		status := &pb.GroupStatus{Replica: r.id, Group: g.Team().Group, Begun: g.Begun()}
 		if oldest := g.Oldest(); oldest != nil {
 			status.Members = g.Team().Members

@@ -27,13 +27,15 @@ const (
 type Failure_Cause int32
 
 const (
-	// A bad argument, or an error or panic in the user's code.
+	// An error or panic in the user's code, or a member that left with the call open.
 	Failure_CAUSE_OTHER     Failure_Cause = 0
 	Failure_CAUSE_MISMATCH  Failure_Cause = 1
 	Failure_CAUSE_ROOT_LOST Failure_Cause = 2
 	Failure_CAUSE_RESIZED   Failure_Cause = 3
 	Failure_CAUSE_CANCELED  Failure_Cause = 4
 	Failure_CAUSE_DEADLINE  Failure_Cause = 5
+	// A bad argument.
+	Failure_CAUSE_INVALID Failure_Cause = 6
 )
 
 // Enum value maps for Failure_Cause.
@@ -45,6 +47,7 @@ var (
 		3: "CAUSE_RESIZED",
 		4: "CAUSE_CANCELED",
 		5: "CAUSE_DEADLINE",
+		6: "CAUSE_INVALID",
 	}
 	Failure_Cause_value = map[string]int32{
 		"CAUSE_OTHER":     0,
@@ -53,6 +56,7 @@ var (
 		"CAUSE_RESIZED":   3,
 		"CAUSE_CANCELED":  4,
 		"CAUSE_DEADLINE":  5,
+		"CAUSE_INVALID":   6,
 	}
 )
 
@@ -325,7 +329,10 @@ type Failure struct {
 	Cause Failure_Cause          `protobuf:"varint,1,opt,name=cause,proto3,enum=rondo.v1.Failure_Cause" json:"cause,omitempty"`
 	Text  string                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
 	// The replica that raised it.
-	Replica       uint32 `protobuf:"varint,3,opt,name=replica,proto3" json:"replica,omitempty"`
+	Replica uint32 `protobuf:"varint,3,opt,name=replica,proto3" json:"replica,omitempty"`
+	// The replicas that it is about, if those are others: the ones that have gone,
+	// or whose calls differ from the most common one.
+	Subjects      []uint32 `protobuf:"varint,4,rep,packed,name=subjects,proto3" json:"subjects,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -379,6 +386,13 @@ func (x *Failure) GetReplica() uint32 {
 		return x.Replica
 	}
 	return 0
+}
+
+func (x *Failure) GetSubjects() []uint32 {
+	if x != nil {
+		return x.Subjects
+	}
+	return nil
 }
 
 // OpenCall describes a call that a replica has begun and that has no verdict,
@@ -1211,18 +1225,20 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12*\n" +
 	"\amembers\x18\x02 \x03(\v2\x10.rondo.v1.MemberR\amembers\x12!\n" +
 	"\fnext_replica\x18\x03 \x01(\rR\vnextReplica\x12\x12\n" +
-	"\x04lost\x18\x04 \x01(\fR\x04lost\"\xe4\x01\n" +
+	"\x04lost\x18\x04 \x01(\fR\x04lost\"\x94\x02\n" +
 	"\aFailure\x12-\n" +
 	"\x05cause\x18\x01 \x01(\x0e2\x17.rondo.v1.Failure.CauseR\x05cause\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x18\n" +
-	"\areplica\x18\x03 \x01(\rR\areplica\"|\n" +
+	"\areplica\x18\x03 \x01(\rR\areplica\x12\x1a\n" +
+	"\bsubjects\x18\x04 \x03(\rR\bsubjects\"\x8f\x01\n" +
 	"\x05Cause\x12\x0f\n" +
 	"\vCAUSE_OTHER\x10\x00\x12\x12\n" +
 	"\x0eCAUSE_MISMATCH\x10\x01\x12\x13\n" +
 	"\x0fCAUSE_ROOT_LOST\x10\x02\x12\x11\n" +
 	"\rCAUSE_RESIZED\x10\x03\x12\x12\n" +
 	"\x0eCAUSE_CANCELED\x10\x04\x12\x12\n" +
-	"\x0eCAUSE_DEADLINE\x10\x05\"\xcc\x01\n" +
+	"\x0eCAUSE_DEADLINE\x10\x05\x12\x11\n" +
+	"\rCAUSE_INVALID\x10\x06\"\xcc\x01\n" +
 	"\bOpenCall\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12\x1c\n" +
 	"\tsignature\x18\x02 \x01(\x06R\tsignature\x12 \n" +

@@ -20,6 +20,7 @@ const (
 // part of the strategy's state, under its name. Every worker makes the same
 // datasets, before the first step.
 type Dataset[T any] struct {
+	_      [0]func() // Datasets are not comparable, which leaves room for any field.
 	in     *input
 	stream *stream[T]
 }
@@ -156,7 +157,7 @@ func newDataset[T any](in *input, source Source[T]) (*Dataset[T], error) {
 	if err := misfit(in.term().differences(in.subject(), in.s.jobTerms[in.subject()])...); err != nil {
 		return nil, err
 	}
-	d := &Dataset[T]{in, &stream[T]{source: source}}
+	d := &Dataset[T]{in: in, stream: &stream[T]{source: source}}
 	in.s.inputs[in.name] = in
 	in.s.streamClosers = append(in.s.streamClosers, d.stream.close)
 	return d, nil

@@ -158,12 +158,12 @@ func TestAJoinerLearnsOfCallsThatFailedAheadOfTheirTurn(t *testing.T) {
 	old.Install(&pb.Decision{View: view, Verdicts: []*pb.Verdict{
 		parse(t, &pb.Verdict{}, `group:1 members:0 failed:{call:1 failure:{cause:CAUSE_CANCELED}}`),
 	}})
-	old.Begin(old.Group(World), &Call{Work: &inert{}, Signature: 1, Admits: true})
+	old.Begin(old.Log(World), &Entry{Work: &inert{}, Signature: 1, Admits: true})
 	d := decide(view, []*pb.Report{{Replicas: []*pb.ReplicaReport{old.Pause()}, Joiners: []*pb.Worker{{Id: 9, Replicas: 1}}}})
 	for _, l := range []*Ledger{old, joiner} {
 		l.Install(d)
 		work := &inert{}
-		l.Begin(l.Group(World), &Call{Work: work, Signature: 2, Objection: &pb.Failure{}})
+		l.Begin(l.Log(World), &Entry{Work: work, Signature: 2, Objection: &pb.Failure{}})
 		if work.outcome == nil || work.outcome.Failure.GetCause() != pb.Failure_CAUSE_CANCELED {
 			t.Errorf("replica %d has the outcome %v, want a cancellation", l.self, work.outcome)
 		}
@@ -211,10 +211,10 @@ func (*computing) Confirm(*Team)           {}
 func TestACallIsNotHeldBehindOneThatADeathCouldUndo(t *testing.T) {
 	l := NewLedger(0)
 	l.Install(&pb.Decision{View: viewOf(2), Verdicts: []*pb.Verdict{parse(t, &pb.Verdict{}, `group:1 members:[0,1]`)}})
-	g := l.Group(World)
-	var calls []*Call
+	g := l.Log(World)
+	var calls []*Entry
 	for _, survivors := range []int{2, 2, 0} {
-		c := &Call{Work: &computing{}, Signature: 1, MinSurvivors: survivors}
+		c := &Entry{Work: &computing{}, Signature: 1, MinSurvivors: survivors}
 		l.Begin(g, c)
 		l.Computed(c)
 		calls = append(calls, c)

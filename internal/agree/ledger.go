@@ -15,8 +15,8 @@ const tombstones = 256
 type Ledger struct {
 	self   uint32
 	epoch  uint64
-	groups []*Group // oldest first
-	byID   map[uint64]*Group
+	groups []*Log // oldest first
+	byID   map[uint64]*Log
 	gone   []uint64
 
 	paused    bool
@@ -28,7 +28,7 @@ type Ledger struct {
 // NewLedger returns the ledger of a replica. Its first input is the decision
 // that gave the replica its ID.
 func NewLedger(replica uint32) *Ledger {
-	return &Ledger{self: replica, byID: map[uint64]*Group{}}
+	return &Ledger{self: replica, byID: map[uint64]*Log{}}
 }
 
 // Epoch is that of the last decision installed.
@@ -40,18 +40,18 @@ func (l *Ledger) Upset() bool { return l.upset }
 // Completed counts the world group's calls that ran to their end.
 func (l *Ledger) Completed() uint64 { return l.completed }
 
-// Group returns the record of a group, or nil.
-func (l *Ledger) Group(id uint64) *Group { return l.byID[id] }
+// Log returns the record of a group, or nil.
+func (l *Ledger) Log(id uint64) *Log { return l.byID[id] }
 
-// Groups returns every record. The caller must not change the slice.
-func (l *Ledger) Groups() []*Group { return l.groups }
+// Logs returns every record. The caller must not change the slice.
+func (l *Ledger) Logs() []*Log { return l.groups }
 
 func (l *Ledger) team(group, epoch uint64, members []uint32) *Team {
 	return &Team{Group: group, Epoch: epoch, Members: members, Rank: slices.Index(members, l.self)}
 }
 
-func (l *Ledger) add(team *Team, parent uint64) *Group {
-	g := &Group{ledger: l, parent: parent, team: team, last: team}
+func (l *Ledger) add(team *Team, parent uint64) *Log {
+	g := &Log{ledger: l, parent: parent, team: team, last: team}
 	l.groups, l.byID[team.Group] = append(l.groups, g), g
 	return g
 }
@@ -61,7 +61,7 @@ func (l *Ledger) add(team *Team, parent uint64) *Group {
 // epoch is that result's. The ID must depend on that epoch, because a replica
 // that is lost may have had another result and made its group known. A group
 // with a parent loses whoever leaves the parent.
-func (l *Ledger) Open(id, parent, epoch uint64, members []uint32) (*Group, *Team) {
+func (l *Ledger) Open(id, parent, epoch uint64, members []uint32) (*Log, *Team) {
 	first := l.team(id, epoch, members)
 	g := l.byID[id] // A verdict may have come first.
 	if g == nil {
@@ -73,7 +73,7 @@ func (l *Ledger) Open(id, parent, epoch uint64, members []uint32) (*Group, *Team
 }
 
 // Begin gives a call the next number of its group.
-func (l *Ledger) Begin(g *Group, c *Call) {
+func (l *Ledger) Begin(g *Log, c *Entry) {
 	c.group, c.number = g, g.Begun()
 	g.open = append(g.open, c)
 	if g.hasFailed(c.number) {
@@ -85,13 +85,13 @@ func (l *Ledger) Begin(g *Group, c *Call) {
 }
 
 // Computed reports that Work.Start has the result.
-func (l *Ledger) Computed(c *Call) {
+func (l *Ledger) Computed(c *Entry) {
 	c.computed = true
 	c.group.advance()
 }
 
 // Confirmed reports that Work.Confirm has ended.
-func (l *Ledger) Confirmed(c *Call) {
+func (l *Ledger) Confirmed(c *Entry) {
 	g := c.group
 	c.final, g.common = true, max(g.common, c.number+1)
 	c.MinSurvivors = 0 // The round itself was word from every member.
@@ -102,7 +102,7 @@ func (l *Ledger) Confirmed(c *Call) {
 }
 
 // Object asks that a call fail. It may succeed all the same.
-func (l *Ledger) Object(c *Call, failure *pb.Failure) {
+func (l *Ledger) Object(c *Entry, failure *pb.Failure) {
 	if !c.Judged() && c.Objection == nil {
 		c.Objection = failure
 		c.group.spoil()
@@ -110,7 +110,7 @@ func (l *Ledger) Object(c *Call, failure *pb.Failure) {
 }
 
 // Spoil reports that a group's calls cannot finish in its present epoch.
-func (l *Ledger) Spoil(g *Group) { g.spoil() }
+func (l *Ledger) Spoil(g *Log) { g.spoil() }
 
 // Inquire compares another member's call with this replica's, and reports
 // whether this replica has begun it.
@@ -135,7 +135,7 @@ func (l *Ledger) Stale(group, epoch, number uint64) bool {
 
 // Close leaves a group, at the next view change. Calls that are still open, in
 // it or in the groups under it, fail first.
-func (l *Ledger) Close(g *Group) {
+func (l *Ledger) Close(g *Log) {
 	g.closing = true
 	for _, other := range l.groups {
 		if other == g || other.parent == g.team.Group {
@@ -154,7 +154,7 @@ func (l *Ledger) Leave() {
 	l.upset = true
 }
 
-func (l *Ledger) objectToAll(g *Group) {
+func (l *Ledger) objectToAll(g *Log) {
 	for _, c := range g.open {
 		l.Object(c, &pb.Failure{Replica: l.self, Text: fmt.Sprintf(
 			"replica %d left while its call was open; wait for every call before closing", l.self)})
@@ -163,8 +163,8 @@ func (l *Ledger) objectToAll(g *Group) {
 
 // Abandon ends every open call with its input restored, for a replica that is
 // lost, and returns them. The ledger takes no input afterwards.
-func (l *Ledger) Abandon() []*Call {
-	var calls []*Call
+func (l *Ledger) Abandon() []*Entry {
+	var calls []*Entry
 	for _, g := range l.groups {
 		for _, c := range slices.Backward(g.open) {
 			if !c.returned {
@@ -179,7 +179,7 @@ func (l *Ledger) Abandon() []*Call {
 }
 
 // review asks for a view change if a group needs one.
-func (l *Ledger) review(g *Group) {
+func (l *Ledger) review(g *Log) {
 	bound := l.byID[World].team.Members
 	if parent := l.byID[g.parent]; parent != nil {
 		bound = parent.team.Members
@@ -187,7 +187,7 @@ func (l *Ledger) review(g *Group) {
 	if g.team.Group != World && slices.ContainsFunc(g.team.Members, func(id uint32) bool { return !slices.Contains(bound, id) }) {
 		g.spoil()
 	}
-	if slices.ContainsFunc(g.open, func(c *Call) bool { return c.Objection != nil && !c.Judged() }) {
+	if slices.ContainsFunc(g.open, func(c *Entry) bool { return c.Objection != nil && !c.Judged() }) {
 		g.spoil()
 	}
 	l.upset = l.upset || g.spoiled || g.closing

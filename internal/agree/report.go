@@ -31,7 +31,7 @@ func (l *Ledger) Pause() *pb.ReplicaReport {
 	return report
 }
 
-func (g *Group) report() *pb.GroupReport {
+func (g *Log) report() *pb.GroupReport {
 	r := &pb.GroupReport{
 		Group: g.team.Group, Parent: g.parent, Members: g.team.Members, Held: g.held, Returned: g.returned, Spoiled: g.spoiled,
 	}
@@ -74,7 +74,7 @@ func sendableFailure(f *pb.Failure) *pb.Failure {
 	if f == nil {
 		return nil
 	}
-	return &pb.Failure{Cause: f.GetCause(), Replica: f.GetReplica(), Text: sendable(f.GetText())}
+	return &pb.Failure{Cause: f.GetCause(), Replica: f.GetReplica(), Subjects: f.GetSubjects(), Text: sendable(f.GetText())}
 }
 
 // Install applies the next decision, and resumes.
@@ -117,7 +117,7 @@ func (l *Ledger) dropClosed() {
 			g.closed = true
 		}
 	}
-	l.groups = slices.DeleteFunc(l.groups, func(g *Group) bool {
+	l.groups = slices.DeleteFunc(l.groups, func(g *Log) bool {
 		if g.closed {
 			delete(l.byID, g.team.Group)
 			l.gone = append(l.gone[max(0, len(l.gone)-tombstones+1):], g.team.Group)
@@ -127,7 +127,7 @@ func (l *Ledger) dropClosed() {
 }
 
 // settle gives every open call its verdict, and moves the group to a new team.
-func (g *Group) settle(v *pb.Verdict, team *Team) {
+func (g *Log) settle(v *pb.Verdict, team *Team) {
 	for _, c := range slices.Backward(g.open) {
 		switch {
 		case g.hasFailed(c.number):
@@ -151,7 +151,7 @@ func (g *Group) settle(v *pb.Verdict, team *Team) {
 }
 
 // uphold makes a call stand, with another member's result if need be.
-func (g *Group) uphold(c *Call, v *pb.Verdict) {
+func (g *Log) uphold(c *Entry, v *pb.Verdict) {
 	c.Work.Stop()
 	i := slices.IndexFunc(v.GetResults(), func(r *pb.KeptResult) bool { return r.GetCall() == c.number })
 	if i >= 0 && c.number >= g.held {
@@ -160,7 +160,7 @@ func (g *Group) uphold(c *Call, v *pb.Verdict) {
 	c.team, c.computed, c.final = g.team, true, true
 }
 
-func (g *Group) fail(f *pb.FailedCall) {
+func (g *Log) fail(f *pb.FailedCall) {
 	if g.failed == nil {
 		g.failed = map[uint64]failedCall{}
 	}
@@ -170,7 +170,7 @@ func (g *Group) fail(f *pb.FailedCall) {
 	}
 }
 
-func (g *Group) releaseCancelled(c *Call) {
+func (g *Log) releaseCancelled(c *Entry) {
 	if f := g.failed[c.number].failure; cancels(f) {
 		c.finish(Outcome{Failure: f})
 	}

@@ -84,7 +84,8 @@ func (g *groupCensus) returned() (number uint64) {
 // version is one member's account of a call.
 type version struct {
 	*pb.OpenCall
-	rank int // in the group as it was
+	replica uint32
+	rank    int // in the group as it was
 }
 
 // versions are the accounts of one call, in rank order.
@@ -95,7 +96,7 @@ func (g *groupCensus) openCalls(survivors []uint32) map[uint64]versions {
 	for rank, id := range g.first.GetMembers() {
 		if calls := g.records[id].GetOpen(); len(calls) > 0 && slices.Contains(survivors, id) {
 			for _, call := range calls {
-				open[call.GetCall()] = append(open[call.GetCall()], version{call, rank})
+				open[call.GetCall()] = append(open[call.GetCall()], version{call, id, rank})
 			}
 		}
 	}
@@ -145,10 +146,23 @@ func mismatch(call uint64, camps []versions) *pb.Failure {
 		parts = append(parts, fmt.Sprintf("%s called %s", camp.ranks(most), camp[0].GetDescription()))
 	}
 	return &pb.Failure{
-		Cause: pb.Failure_CAUSE_MISMATCH,
+		Cause:    pb.Failure_CAUSE_MISMATCH,
+		Subjects: dissenters(camps),
 		Text: fmt.Sprintf("at call %d, %s; every member must make the same calls in the same order",
 			call, strings.Join(parts, " but ")),
 	}
+}
+
+// dissenters lists the replicas outside the largest camp. Of equal camps, the one
+// with the lowest rank counts as the largest.
+func dissenters(camps []versions) (replicas []uint32) {
+	largest := slices.MaxFunc(camps, func(a, b versions) int { return len(a) - len(b) })
+	for _, v := range slices.Concat(camps...) {
+		if v.GetSignature() != largest[0].GetSignature() {
+			replicas = append(replicas, v.replica)
+		}
+	}
+	return replicas
 }
 
 func (vs versions) ranks(most int) string {

@@ -31,7 +31,7 @@ func oneIn(n, hash uint64) bool { return n > 0 && hash%n == 0 }
 type thread struct {
 	r      *replica
 	id     uint64
-	group  *agree.Group
+	group  *agree.Log
 	parent *thread  // of a pair
 	first  []uint32 // whom roots and pairs are drawn from
 	epoch  uint64   // the group's first
@@ -48,7 +48,7 @@ type thread struct {
 }
 
 func (r *replica) newMain(d *pb.Decision) *thread {
-	g := r.ledger.Group(agree.World)
+	g := r.ledger.Log(agree.World)
 	t := &thread{r: r, id: agree.World, group: g, epoch: 1, seen: g.Team(), end: r.s.calls}
 	for id := range uint32(r.s.founders) {
 		t.first = append(t.first, id)

@@ -63,7 +63,7 @@ func (r *replica) install(d *pb.Decision) {
 	}
 	r.ledger.Install(d)
 	if r.main == nil {
-		if r.ledger.Group(agree.World) == nil {
+		if r.ledger.Log(agree.World) == nil {
 			r.s.fail("one job", "%v is in the view and not in the world group", r)
 			return
 		}
@@ -135,7 +135,7 @@ func (r *replica) spoil(peer *worker) {
 	if r.over {
 		return
 	}
-	for _, g := range r.ledger.Groups() {
+	for _, g := range r.ledger.Logs() {
 		if slices.ContainsFunc(peer.replicas, func(p *replica) bool { return slices.Contains(g.Team().Members, p.id) }) {
 			r.ledger.Spoil(g)
 		}

@@ -298,7 +298,7 @@ func TestASendThatNobodyReceivedFails(t *testing.T) {
 		sender, peer := s.workers[0].replicas[0], s.workers[1]
 		pair := &thread{r: sender, id: 2, parent: sender.main, first: []uint32{0, 1}, ended: true}
 		pair.group, pair.seen = sender.ledger.Open(pair.id, agree.World, 1, pair.first)
-		send := &work{t: pair, shape: broadcastCall, requireAll: true, call: agree.Call{Signature: 1}}
+		send := &work{t: pair, shape: broadcastCall, requireAll: true, call: agree.Entry{Signature: 1}}
 		pair.begin(send)
 		s.wait(beat)
 		s.require(send.computed && !send.returned, "the sender should hold the call, and wait")

@@ -23,7 +23,7 @@ const (
 // work is one replica's part in one call, in place on a buffer of one number.
 type work struct {
 	t          *thread
-	call       agree.Call
+	call       agree.Entry
 	number     uint64
 	shape      shape
 	root       uint32

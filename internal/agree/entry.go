@@ -43,9 +43,9 @@ type Outcome struct {
 	Failure *pb.Failure
 }
 
-// Call is one replica's record of one call. The caller fills in the exported
+// Entry is one replica's record of one call. The caller fills in the exported
 // fields, and the ledger owns it from [Ledger.Begin] until Work.Return.
-type Call struct {
+type Entry struct {
 	Work Work
 	// Signature is 0 only if Objection is set from the start.
 	Signature uint64
@@ -64,7 +64,7 @@ type Call struct {
 	// Objection is why this replica wants the call to fail.
 	Objection *pb.Failure
 
-	group    *Group
+	group    *Log
 	number   uint64
 	team     *Team // of the present attempt; nil if there is none
 	computed bool
@@ -73,14 +73,14 @@ type Call struct {
 }
 
 // Number is the call's place among those of its group.
-func (c *Call) Number() uint64 { return c.number }
+func (c *Entry) Number() uint64 { return c.number }
 
 // Judged reports whether the call has its outcome, even if it must wait for
 // earlier calls before it returns.
-func (c *Call) Judged() bool { return c.returned || c.group.failed[c.number].failure != nil }
+func (c *Entry) Judged() bool { return c.returned || c.group.failed[c.number].failure != nil }
 
 // abandon ends the present attempt, if there is one.
-func (c *Call) abandon() {
+func (c *Entry) abandon() {
 	if c.team != nil {
 		c.Work.Stop()
 		c.Work.Undo()
@@ -88,7 +88,7 @@ func (c *Call) abandon() {
 	c.team, c.computed, c.final = nil, false, false
 }
 
-func (c *Call) finish(outcome Outcome) {
+func (c *Entry) finish(outcome Outcome) {
 	if !c.returned {
 		c.returned = true
 		c.Work.Return(outcome)

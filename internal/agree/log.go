@@ -13,18 +13,18 @@ const (
 	Window = 16
 )
 
-// Group is one replica's record of the calls of one group.
+// Log is one replica's record of the calls of one group.
 //
 // Calls settle in order: returned <= held, and at most Window calls from
 // returned on are under way. held passes over calls that have failed, even
 // those that this replica has yet to begin.
-type Group struct {
+type Log struct {
 	ledger *Ledger
 	parent uint64
 	team   *Team
 	last   *Team // of the last call returned
 
-	open     []*Call // begun and not returned, from number returned on
+	open     []*Entry // begun and not returned, from number returned on
 	returned uint64
 	held     uint64
 	common   uint64 // every member is known to hold the calls below this
@@ -50,30 +50,30 @@ type failedCall struct {
 }
 
 // Team returns the group's present members.
-func (g *Group) Team() *Team { return g.team }
+func (g *Log) Team() *Team { return g.team }
 
 // Oldest returns the first call that has not returned, or nil.
-func (g *Group) Oldest() *Call { return g.call(g.returned) }
+func (g *Log) Oldest() *Entry { return g.call(g.returned) }
 
 // Closed reports whether this replica has left the group.
-func (g *Group) Closed() bool { return g.closed }
+func (g *Log) Closed() bool { return g.closed }
 
 // Begun counts the calls that the replica has begun in the group.
-func (g *Group) Begun() uint64 { return g.returned + uint64(len(g.open)) }
+func (g *Log) Begun() uint64 { return g.returned + uint64(len(g.open)) }
 
-func (g *Group) call(number uint64) *Call {
+func (g *Log) call(number uint64) *Entry {
 	if number < g.returned || number >= g.Begun() {
 		return nil
 	}
 	return g.open[number-g.returned]
 }
 
-func (g *Group) hasFailed(number uint64) bool {
+func (g *Log) hasFailed(number uint64) bool {
 	return len(g.failed) > 0 && g.failed[number].failure != nil
 }
 
 // advance holds, returns and starts whatever calls it can.
-func (g *Group) advance() {
+func (g *Log) advance() {
 	// † A report must stay true until the decision that rests on it is installed.
 	if g.ledger.paused {
 		return
@@ -94,7 +94,7 @@ func (g *Group) advance() {
 }
 
 // hold takes up the next call's result, if it is there.
-func (g *Group) hold() bool {
+func (g *Log) hold() bool {
 	if g.hasFailed(g.held) {
 		return true
 	}
@@ -118,20 +118,20 @@ func (g *Group) hold() bool {
 // behindDoubt reports whether a death could undo an earlier call that would leave
 // c standing. † A verdict redoes all calls from the first that is in doubt, so c
 // must not be held yet: a member might return it, and then die.
-func (g *Group) behindDoubt(c *Call) bool {
-	return slices.ContainsFunc(g.open[:c.number-g.returned], func(earlier *Call) bool {
+func (g *Log) behindDoubt(c *Entry) bool {
+	return slices.ContainsFunc(g.open[:c.number-g.returned], func(earlier *Entry) bool {
 		return earlier.MinSurvivors > c.MinSurvivors && !earlier.final && !g.hasFailed(earlier.number)
 	})
 }
 
 // count notes that a call was completed with no help from a view change.
-func (g *Group) count() {
+func (g *Log) count() {
 	if g.team.Group == World {
 		g.ledger.completed++
 	}
 }
 
-func (g *Group) start(c *Call) {
+func (g *Log) start(c *Entry) {
 	if c.Admits {
 		g.spoil()
 		return
@@ -142,12 +142,12 @@ func (g *Group) start(c *Call) {
 	}
 }
 
-func (g *Group) spoil() {
+func (g *Log) spoil() {
 	g.spoiled = true
 	g.ledger.upset = true
 }
 
-func (g *Group) returnOldest() {
+func (g *Log) returnOldest() {
 	c := g.open[0]
 	g.open = slices.Delete(g.open, 0, 1)
 	g.returned++
