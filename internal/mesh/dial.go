@@ -57,12 +57,12 @@ func (n *node) introduce(ctx context.Context, conn net.Conn, ask terms, stall ti
 }
 
 func (n *node) DialLane(ctx context.Context, worker uint64, local bool) (*LaneConn, error) {
-	if n.tasks.ctx.Err() != nil {
+	if n.tasks.Context().Err() != nil {
 		return nil, net.ErrClosed
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(n.tasks.ctx, cancel)()
+	defer context.AfterFunc(n.tasks.Context(), cancel)()
 	a, err := n.dialLane(ctx, worker, local)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open a lane: %w", errors.Join(ctx.Err(), err))

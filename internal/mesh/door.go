@@ -56,7 +56,7 @@ func (d *door) serve(ctx context.Context, listener net.Listener) {
 			continue
 		}
 		place := d.enqueue(conn)
-		if !d.node.tasks.start(func(ctx context.Context) { d.admit(ctx, conn, place) }) {
+		if !d.node.tasks.Start(func(ctx context.Context) { d.admit(ctx, conn, place) }) {
 			conn.Close()
 		}
 	}

@@ -55,7 +55,7 @@ func (t *gossipTransport) receivePackets(ctx context.Context) {
 }
 
 func (t *gossipTransport) accept(a *authenticated) {
-	ctx := t.node.tasks.ctx
+	ctx := t.node.tasks.Context()
 	conn := a.stream(ctx, nil)
 	select {
 	case t.streams <- conn:
@@ -66,13 +66,13 @@ func (t *gossipTransport) accept(a *authenticated) {
 
 // DialAddressTimeout is given a name for a member, and none for a Join address.
 func (t *gossipTransport) DialAddressTimeout(to memberlist.Address, timeout time.Duration) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(t.node.tasks.ctx, timeout)
+	ctx, cancel := context.WithTimeout(t.node.tasks.Context(), timeout)
 	defer cancel()
 	a, err := t.dial(ctx, to)
 	if err != nil {
 		return nil, err
 	}
-	conn := a.stream(t.node.tasks.ctx, nil)
+	conn := a.stream(t.node.tasks.Context(), nil)
 	// memberlist writes its label, and so shakes hands for TLS, before it sets
 	// a deadline, and does not close the connection if that fails.
 	_ = conn.SetDeadline(time.Now().Add(timeout))

@@ -49,12 +49,12 @@ func newInbound(n *node, reader remote.RemotingServer) *inbound {
 	)
 	remote.RegisterRemotingServer(in.server, reader)
 	// Serve fails only when it is stopped.
-	n.tasks.start(func(context.Context) { _ = in.server.Serve(in) })
+	n.tasks.Start(func(context.Context) { _ = in.server.Serve(in) })
 	return in
 }
 
 func (in *inbound) accept(a *authenticated) {
-	conn := caller{in.node.countedStream(in.node.tasks.ctx, a, func() { in.node.Probe(a.Worker) }), a.Worker}
+	conn := caller{in.node.countedStream(in.node.tasks.Context(), a, func() { in.node.Probe(a.Worker) }), a.Worker}
 	select {
 	case in.conns <- conn:
 	case <-in.closed:

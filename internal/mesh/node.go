@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rondo-go/rondo/internal/tasks"
 	"github.com/rondo-go/rondo/messages"
 )
 
@@ -21,7 +22,7 @@ type node struct {
 	local    net.Listener // nil where local lanes are not to be had
 	peers    peers
 	lanes    laneWatch
-	tasks    *tasks
+	tasks    *tasks.Group
 	gossip   *gossip
 	remoting *remoting
 
@@ -64,7 +65,7 @@ func listen(config Config) (*node, error) {
 		keys:     keys,
 		identity: identity{config.Self, WireVersion, config.Job, keys.handshake, config.Plaintext},
 		port:     port,
-		tasks:    newTasks(),
+		tasks:    tasks.New(),
 	}
 	if err := n.assemble(address); err != nil {
 		port.close()
@@ -92,12 +93,12 @@ func (n *node) Start(listener Listener) {
 	n.starting.Do(func() {
 		n.listen(listener)
 		door := newDoor(n)
-		n.tasks.start(func(ctx context.Context) { door.serve(ctx, n.port.tcp) })
+		n.tasks.Start(func(ctx context.Context) { door.serve(ctx, n.port.tcp) })
 		if n.local != nil {
-			n.tasks.start(func(ctx context.Context) { door.serve(ctx, n.local) })
+			n.tasks.Start(func(ctx context.Context) { door.serve(ctx, n.local) })
 		}
-		n.tasks.start(n.gossip.transport.receivePackets)
-		n.tasks.start(newSeeker(n).run)
+		n.tasks.Start(n.gossip.transport.receivePackets)
+		n.tasks.Start(newSeeker(n).run)
 	})
 }
 
@@ -115,7 +116,7 @@ func (n *node) Close() {
 	n.closing.Do(func() {
 		n.silence()
 		n.remoting.flush()
-		n.tasks.stop()
+		n.tasks.Stop()
 		_ = n.port.tcp.SetDeadline(time.Unix(1, 0)) // Wakes Accept; the port is open.
 		_ = n.port.udp.SetDeadline(time.Unix(1, 0))
 		if n.local != nil {
@@ -123,7 +124,7 @@ func (n *node) Close() {
 		}
 		n.remoting.close()
 		n.gossip.close()
-		n.tasks.wait()
+		n.tasks.Wait()
 		n.lanes.close()
 		n.port.close()
 	})

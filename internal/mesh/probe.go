@@ -32,7 +32,7 @@ func (n *node) Probe(worker uint64) {
 	if running {
 		return
 	}
-	n.tasks.start(func(ctx context.Context) {
+	n.tasks.Start(func(ctx context.Context) {
 		// A request that came during a probe may be about a death after its answer.
 		for again := true; again && ctx.Err() == nil; {
 			n.probe(ctx, worker)

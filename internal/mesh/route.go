@@ -51,7 +51,7 @@ type session struct {
 
 func newSession(r *route, address string, delay time.Duration) *session {
 	s := &session{route: r, address: address, delay: delay, announced: make(chan struct{})}
-	s.ctx, s.cancel = context.WithCancel(r.remoting.node.tasks.ctx)
+	s.ctx, s.cancel = context.WithCancel(r.remoting.node.tasks.Context())
 	s.markAnnounced = sync.OnceFunc(func() { close(s.announced) })
 	return s
 }
@@ -66,7 +66,7 @@ func (r *route) send(p parcel) {
 	}
 	r.forget()
 	// The sender may hold a lock that its Listener takes.
-	n.tasks.start(func(context.Context) { n.listener().Broken(r.to.worker, r.to.path) })
+	n.tasks.Start(func(context.Context) { n.listener().Broken(r.to.worker, r.to.path) })
 }
 
 // enqueue reports whether there was room.

@@ -152,7 +152,7 @@ func (s *seeker) try(ctx context.Context, t target) {
 		return
 	}
 	done := make(chan struct{})
-	s.node.tasks.start(func(ctx context.Context) {
+	s.node.tasks.Start(func(ctx context.Context) {
 		defer close(done)
 		defer s.busy.Delete(t)
 		// Failures are routine, and memberlist logs them.
