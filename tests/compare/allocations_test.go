@@ -28,10 +28,10 @@ var allocator = procs.Register("allocator", func([]string) error {
 
 // allocationsPerCall counts the whole process's, so gossip is in it too.
 func allocationsPerCall(ctx context.Context, g *rondo.Group, size int) (float64, error) {
-	warmup, calls := cell{workers: g.Size(), size: size}.calls()
+	warmup, timed := calls(g.Size(), size)
 	src, dst := make([]float32, size/4), make([]float32, size/4)
 	var before, after runtime.MemStats
-	for call := -warmup; call < calls; call++ {
+	for call := -warmup; call < timed; call++ {
 		if call == 0 {
 			runtime.ReadMemStats(&before)
 		}
@@ -40,7 +40,7 @@ func allocationsPerCall(ctx context.Context, g *rondo.Group, size int) (float64,
 		}
 	}
 	runtime.ReadMemStats(&after)
-	return float64(after.Mallocs-before.Mallocs) / float64(calls), nil
+	return float64(after.Mallocs-before.Mallocs) / float64(timed), nil
 }
 
 func BenchmarkAllocations(b *testing.B) {

@@ -22,10 +22,10 @@ func chart(ratio func(transport string, size int) float64) []byte {
 	}
 	fmt.Fprintf(&svg, "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 %.0f %.0f' font-family='sans-serif' font-size='13' fill='#222'>\n", width, height)
 	rect(0, 0, width, height, "#fff")
-	text(left, 26, "start", "<tspan font-size='16' font-weight='bold'>All-reduce: Open MPI’s time over Rondo’s (higher is better)</tspan>")
+	text(left, 26, "start", "<tspan font-size='16' font-weight='bold'>All-reduce: the best MPI’s time over Rondo’s (higher is better)</tspan>")
 	text(left, 46, "start", "float32 sum; geometric mean over 2 and 4 workers, out of place and in place")
 	rect(left, y(1), width-2*left, 1, "#888")
-	text(width-left, y(1)-5, "end", "Open MPI")
+	text(width-left, y(1)-5, "end", "Best MPI")
 	slot := (width - 2*left - 64) / float64(len(sizes))
 	for j, transport := range lanes {
 		rect(width-140+float64(j)*62, 35, 12, 12, colours[transport])

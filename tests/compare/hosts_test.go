@@ -26,7 +26,7 @@ func (c cell) onHosts(b *testing.B, hosts []*netns.Host, plaintext bool) timing 
 
 // BenchmarkHosts needs root, to make network namespaces.
 func BenchmarkHosts(b *testing.B) {
-	hosts, cells, r := netns.New(b, 2), grid("all-reduce", []string{"tcp"}, []int{2}, sizes), newRace[cell]()
+	hosts, cells, r := netns.New(b, 2), chosen(b, grid("all-reduce", []string{"tcp"}, []int{2}, sizes)), newRace[cell]()
 	for b.Loop() {
 		for _, c := range cells {
 			r.add(c, c.onHosts(b, hosts, true).outOfPlace, c.onHosts(b, hosts, false).outOfPlace)

@@ -52,25 +52,45 @@ func recovery(b *testing.B, output string, workers int) float64 {
 	return float64(slices.Max(moments)-slices.Min(moments)) / 1e6
 }
 
-func BenchmarkRecovery(b *testing.B) {
+// killRondo returns the milliseconds that a job of recoverers takes to recover.
+func killRondo(b *testing.B, workers int) float64 {
+	var output strings.Builder
+	for _, p := range procs.StartJob(b, workers, recoverer, "RONDO_TRANSPORT=tcp").Workers {
+		p.Wait()
+		fmt.Fprintln(&output, p.Output())
+	}
+	return recovery(b, output.String(), workers)
+}
+
+// killULFM is killRondo for Open MPI's fault tolerance.
+func killULFM(b *testing.B, program string, workers int) float64 {
+	job := procs.Start(b, openMPILauncher("tcp", workers).With("--with-ft", "ulfm", program))
+	for range workers {
+		job.Await(`^(died|recovered) `)
+	}
+	job.Signal(syscall.SIGTERM) // After a death, its shutdown may hang.
+	job.Wait()
+	return recovery(b, job.Output(), workers)
+}
+
+func (s *summary) recovery(b *testing.B) {
 	const workers, killsPerRound = 4, 3
-	program, r := buildMPI(b, "ulfm"), newRace[int]()
+	c := cell{collective: "recovery", transport: "tcp", workers: workers, replicas: 1, size: 4 * mib}
+	chosen(b, []cell{c})
+	var program string
+	if !*alone {
+		program = compile(b, *mpiPrefix, "ulfm")
+	}
+	all := results{}
 	for b.Loop() {
 		for range killsPerRound {
-			var ours strings.Builder
-			for _, p := range procs.StartJob(b, workers, recoverer, "RONDO_TRANSPORT=tcp").Workers {
-				p.Wait()
-				fmt.Fprintln(&ours, p.Output())
+			all.add(c, us, timing{outOfPlace: killRondo(b, workers)})
+			if !*alone {
+				all.add(c, "ULFM", timing{outOfPlace: killULFM(b, program, workers)})
 			}
-			theirs := procs.Start(b, mpirun("tcp", workers).With("--with-ft", "ulfm", program))
-			for range workers {
-				theirs.Await(`^(died|recovered) `)
-			}
-			theirs.Signal(syscall.SIGTERM) // After a death, its shutdown may hang.
-			theirs.Wait()
-			r.add(workers, recovery(b, ours.String(), workers), recovery(b, theirs.Output(), workers))
 		}
 	}
-	printHeading("Rondo, ms", "ULFM, ms", "Ratio")
-	printRow(r.columns(workers))
+	printHeading("Rondo, ms", "Peer, ms", "Peer", "Ratio")
+	printRow(all.standing(c, outOfPlace).columns())
+	s.add("From a kill to the next result, against ULFM", all.ratios([]cell{c}, outOfPlace))
 }

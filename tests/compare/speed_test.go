@@ -8,107 +8,90 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
-func BenchmarkAllReduce(b *testing.B) {
-	program, cells := buildMPI(b, "mpi"), grid("all-reduce", lanes, workerCounts, sizes)
-	outOfPlace, inPlace := newRace[cell](), newRace[cell]()
+// BenchmarkSpeed measures the headline figures, and ends with a summary of the parts that ran.
+func BenchmarkSpeed(b *testing.B) {
+	var s summary
+	b.Run("AllReduce", s.allReduce)
+	b.Run("Replicas", s.replicas)
+	b.Run("OneWorker", s.oneWorker)
+	b.Run("Collectives", s.collectives)
+	b.Run("Recovery", s.recovery)
+	if len(s.rows) > 0 {
+		printHeading("Peer's time over Rondo's", "Geometric mean", "Worst")
+	}
+	for _, row := range s.rows {
+		printRow(row)
+	}
+}
+
+// summary has a row for each set of cells.
+type summary struct{ rows [][]string }
+
+func (s *summary) add(name string, ratios []float64) {
+	if len(ratios) > 0 {
+		s.rows = append(s.rows, []string{name, times(stat.GeometricMean(ratios, nil)), times(slices.Min(ratios))})
+	}
+}
+
+func (s *summary) allReduce(b *testing.B) {
+	cells := chosen(b, grid("all-reduce", lanes, workerCounts, sizes))
+	all := againstMPI(b, cells)
+	all.print(cells, outOfPlace, inPlace)
+	ratios := func(transport string, sizes ...int) []float64 {
+		return all.ratios(grid("all-reduce", []string{transport}, workerCounts, sizes), outOfPlace, inPlace)
+	}
+	s.add("shm, 4 B and 4 KiB", ratios("shm", sizes[:2]...))
+	s.add("shm, 256 KiB to 64 MiB", ratios("shm", sizes[2:]...))
+	s.add("tcp, 4 B to 64 MiB", ratios("tcp", sizes...))
+	if *chartPath == "" {
+		return
+	}
+	if *alone || *cellPattern != "" {
+		b.Fatal("the chart needs every cell and a peer: leave out -alone and -cells")
+	}
+	svg := chart(func(transport string, size int) float64 { return stat.GeometricMean(ratios(transport, size), nil) })
+	if err := os.WriteFile(*chartPath, svg, 0o644); err != nil {
+		b.Fatal(err)
+	}
+}
+
+// replicas races two workers against as many MPI ranks as they have replicas.
+func (s *summary) replicas(b *testing.B) {
+	var every []cell
+	for _, replicas := range []int{1, 2, 4, 8} {
+		every = append(every, cell{"all-reduce", "shm", 2, replicas, 8})
+	}
+	cells := chosen(b, every)
+	all := againstMPI(b, cells)
+	all.print(cells, outOfPlace, inPlace)
+	s.add("2 workers of 8 replicas, against 16 ranks, 8 B", all.ratios(every[3:], outOfPlace, inPlace))
+}
+
+// oneWorker races one worker of two replicas against two workers of one.
+func (s *summary) oneWorker(b *testing.B) {
+	cells := chosen(b, []cell{{"all-reduce", "shm", 1, 2, 64 * mib}})
+	apart := cell{"all-reduce", "shm", 2, 1, 64 * mib}
+	all := results{}
 	for b.Loop() {
-		for _, c := range cells {
-			ours, theirs := c.rondo(b), c.mpi(b, program)
-			outOfPlace.add(c, ours.outOfPlace, theirs.outOfPlace)
-			inPlace.add(c, ours.inPlace, theirs.inPlace)
-		}
+		all.add(cells[0], us, cells[0].rondo(b))
+		all.add(cells[0], "Rondo, 2 workers", apart.rondo(b))
 	}
-	printHeading("Transport", "Workers", "Size", "Rondo, µs", "Open MPI, µs", "Ratio", "Rondo in place, µs", "Open MPI in place, µs", "Ratio")
-	for _, c := range cells {
-		printRow(c.names(), outOfPlace.columns(c), inPlace.columns(c))
-	}
-	ratios := func(transport string, sizes ...int) (all []float64) {
-		for _, c := range grid("all-reduce", []string{transport}, workerCounts, sizes) {
-			all = append(all, outOfPlace.ratios.median(c), inPlace.ratios.median(c))
-		}
-		return all
-	}
-	printHeading("Transport", "Sizes", "Geometric mean", "Worst")
-	for _, band := range [][]int{sizes[2:], sizes[:2]} {
-		for _, transport := range lanes {
-			all := ratios(transport, band...)
-			printRow([]string{transport, sizeName(band[0]) + " to " + sizeName(slices.Max(band)), times(stat.GeometricMean(all, nil)), times(slices.Min(all))})
-		}
-	}
-	if *chartPath != "" {
-		svg := chart(func(transport string, size int) float64 { return stat.GeometricMean(ratios(transport, size), nil) })
-		if err := os.WriteFile(*chartPath, svg, 0o644); err != nil {
-			b.Fatal(err)
-		}
-	}
+	all.print(cells, outOfPlace, inPlace)
+	s.add("1 worker of 2 replicas, against 2 workers, 64 MiB", all.ratios(cells, outOfPlace, inPlace))
 }
 
-func BenchmarkGloo(b *testing.B) {
-	r := newRace[cell]()
-	for b.Loop() {
-		for _, workers := range workerCounts {
-			for i, theirs := range gloo(b, workers) {
-				c := cell{"all-reduce", "tcp", workers, sizes[i]}
-				r.add(c, c.rondo(b).inPlace, theirs.inPlace)
-			}
+func (s *summary) collectives(b *testing.B) {
+	cellsOf := func(collectives ...string) (cells []cell) {
+		for _, collective := range collectives {
+			cells = append(cells, grid(collective, lanes, workerCounts, []int{4 * mib})...)
 		}
+		return cells
 	}
-	printHeading("Transport", "Workers", "Size", "Rondo, µs", "Gloo, µs", "Ratio")
-	for _, c := range grid("all-reduce", []string{"tcp"}, workerCounts, sizes) {
-		printRow(c.names(), r.columns(c))
-	}
-}
-
-// againstMPI races cells out of place.
-func againstMPI(b *testing.B, cells []cell) {
-	program, r := buildMPI(b, "mpi"), newRace[cell]()
-	for b.Loop() {
-		for _, c := range cells {
-			r.add(c, c.rondo(b).outOfPlace, c.mpi(b, program).outOfPlace)
-		}
-	}
-	printHeading("Call", "Transport", "Workers", "Size", "Rondo, µs", "Open MPI, µs", "Ratio")
-	for _, c := range cells {
-		printRow([]string{c.collective}, c.names(), r.columns(c))
-	}
-}
-
-func BenchmarkCollectives(b *testing.B) {
-	var cells []cell
-	for _, collective := range []string{"broadcast", "all-gather", "reduce-scatter", "all-to-all"} {
-		cells = append(cells, grid(collective, lanes, workerCounts, []int{4 * mib})...)
-	}
-	againstMPI(b, cells)
-}
-
-func BenchmarkCrowded(b *testing.B) {
-	againstMPI(b, grid("all-reduce", lanes, []int{8, 16}, []int{4 * kib, 4 * mib}))
-}
-
-// againstItself races cells against a variant of each.
-func againstItself(b *testing.B, cells []cell, name string, vary func(cell) cell) {
-	r := newRace[cell]()
-	for b.Loop() {
-		for _, c := range cells {
-			r.add(c, c.rondo(b).outOfPlace, vary(c).rondo(b).outOfPlace)
-		}
-	}
-	printHeading("Transport", "Workers", "Size", "All-reduce, µs", name+", µs", "Cost")
-	for _, c := range cells {
-		printRow(c.names(), r.columns(c))
-	}
-}
-
-func BenchmarkShards(b *testing.B) {
-	againstItself(b, grid("all-reduce", lanes, []int{4}, []int{4 * kib, 4 * mib}), "ReduceShards", func(c cell) cell {
-		c.collective = "reduce-shards"
-		return c
-	})
-}
-
-func BenchmarkRemoting(b *testing.B) {
-	againstItself(b, grid("all-reduce", []string{"tcp"}, []int{2}, []int{4, 256 * kib, 4 * mib, 64 * mib}), "Over remoting", func(c cell) cell {
-		c.transport = "remoting"
-		return c
-	})
+	moving := cellsOf("broadcast", "all-gather", "all-to-all")
+	reducing := cellsOf("reduce-scatter")
+	cells := chosen(b, slices.Concat(moving, reducing))
+	all := againstMPI(b, cells)
+	all.print(cells, outOfPlace)
+	s.add("Broadcast, all-gather and all-to-all, 4 MiB", all.ratios(moving, outOfPlace))
+	s.add("Reduce-scatter, 4 MiB", all.ratios(reducing, outOfPlace))
 }

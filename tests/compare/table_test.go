@@ -15,8 +15,10 @@ type samples[K comparable] map[K][]float64
 
 func (s samples[K]) add(key K, value float64) { s[key] = append(s[key], value) }
 
-func (s samples[K]) median(key K) float64 {
-	return stat.Quantile(0.5, stat.Empirical, slices.Sorted(slices.Values(s[key])), nil)
+func (s samples[K]) median(key K) float64 { return median(s[key]) }
+
+func median(values []float64) float64 {
+	return stat.Quantile(0.5, stat.Empirical, slices.Sorted(slices.Values(values)), nil)
 }
 
 // race is the times of Rondo and a peer, taken back to back. The ratio is the
@@ -66,19 +68,4 @@ func sizeName(size int) string {
 		return fmt.Sprintf("%d KiB", size/kib)
 	}
 	return fmt.Sprintf("%d B", size)
-}
-
-func (c cell) names() []string {
-	return []string{c.transport, strconv.Itoa(c.workers), sizeName(c.size)}
-}
-
-func grid(collective string, transports []string, workerCounts, sizes []int) (cells []cell) {
-	for _, transport := range transports {
-		for _, workers := range workerCounts {
-			for _, size := range sizes {
-				cells = append(cells, cell{collective, transport, workers, size})
-			}
-		}
-	}
-	return cells
 }

@@ -1,7 +1,7 @@
 /* Times an MPI collective on float32 as "rondo bench --json" does, and prints
- * the same fields.
+ * the same fields, one line for each size.
  *
- * usage: mpi COLLECTIVE BYTES WARMUP ITERATIONS
+ * usage: mpi COLLECTIVE BYTES:WARMUP:ITERATIONS...
  */
 #include <mpi.h>
 #include <stdio.h>
@@ -33,6 +33,28 @@ static double measure(void (*call)(void), int warmup, int iterations) {
 	return time;
 }
 
+/* report times one size. Its buffers are never freed, since freeing them would
+ * raise malloc's thresholds and so change the figures of the next size. */
+static void report(void (*call)(void), const char *argument) {
+	long bytes;
+	int warmup, iterations;
+	if (sscanf(argument, "%ld:%d:%d", &bytes, &warmup, &iterations) != 3) MPI_Abort(MPI_COMM_WORLD, 2);
+	count = (int)(bytes / sizeof(float));
+	piece = count / ranks;
+	src = malloc(count * sizeof(float));
+	dst = malloc(count * sizeof(float));
+	if (src == NULL || dst == NULL) MPI_Abort(MPI_COMM_WORLD, 1);
+
+	double out_of_place = measure(call, warmup, iterations), in_place = 0;
+	if (call == all_reduce) {
+		for (int i = 0; i < count; i++) {
+			if (dst[i] != (float)(ranks * (ranks + 1) / 2)) MPI_Abort(MPI_COMM_WORLD, 1);
+		}
+		in_place = measure(all_reduce_in_place, warmup, iterations);
+	}
+	if (rank == 0) printf("{\"out_of_place\":{\"time_us\":%f},\"in_place\":{\"time_us\":%f}}\n", out_of_place, in_place);
+}
+
 int main(int argc, char **argv) {
 	static const struct {
 		const char *name;
@@ -42,31 +64,17 @@ int main(int argc, char **argv) {
 		{"all-to-all", all_to_all}, {"reduce-scatter", reduce_scatter},
 	};
 	void (*call)(void) = NULL;
-	for (size_t i = 0; argc == 5 && i < sizeof calls / sizeof *calls; i++) {
+	for (size_t i = 0; argc > 2 && i < sizeof calls / sizeof *calls; i++) {
 		if (strcmp(argv[1], calls[i].name) == 0) call = calls[i].call;
 	}
 	if (call == NULL) {
-		fprintf(stderr, "usage: mpi COLLECTIVE BYTES WARMUP ITERATIONS\n");
+		fprintf(stderr, "usage: mpi COLLECTIVE BYTES:WARMUP:ITERATIONS...\n");
 		return 2;
 	}
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-	count = (int)(atol(argv[2]) / sizeof(float));
-	piece = count / ranks;
-	src = malloc(count * sizeof(float));
-	dst = malloc(count * sizeof(float));
-	if (src == NULL || dst == NULL) MPI_Abort(MPI_COMM_WORLD, 1);
-
-	int warmup = atoi(argv[3]), iterations = atoi(argv[4]);
-	double out_of_place = measure(call, warmup, iterations), in_place = 0;
-	if (call == all_reduce) {
-		for (int i = 0; i < count; i++) {
-			if (dst[i] != (float)(ranks * (ranks + 1) / 2)) MPI_Abort(MPI_COMM_WORLD, 1);
-		}
-		in_place = measure(all_reduce_in_place, warmup, iterations);
-	}
-	if (rank == 0) printf("{\"out_of_place\":{\"time_us\":%f},\"in_place\":{\"time_us\":%f}}\n", out_of_place, in_place);
+	for (int i = 2; i < argc; i++) report(call, argv[i]);
 	MPI_Finalize();
 	return 0;
 }
