@@ -46,12 +46,12 @@ func admit(d *pb.Decision, world *pb.Verdict, old *pb.View, reports []*pb.Report
 			}
 		}
 	}
-	world.Joined = seat(d.GetView(), joiners)
+	world.Joined = addWorkers(d.GetView(), joiners)
 	world.Members = append(world.Members, world.GetJoined()...)
 }
 
-// seat appends workers to a view, and returns the IDs it gave their replicas.
-func seat(view *pb.View, workers []*pb.Worker) []uint32 {
+// addWorkers appends workers to a view, and returns the IDs it gave their replicas.
+func addWorkers(view *pb.View, workers []*pb.Worker) []uint32 {
 	var ids []uint32
 	for _, w := range workers {
 		member := &pb.Member{Worker: w, FirstReplica: view.GetNextReplica()}
@@ -120,9 +120,12 @@ func (c *census) markLost(old *pb.View) []byte {
 	return lost
 }
 
-func (c *census) died(replica uint32) bool {
-	return int(replica/8) < len(c.lost) && c.lost[replica/8]&(1<<(replica%8)) != 0
+// IsLost reports whether a view's bitmap of lost replicas says that one died.
+func IsLost(bitmap []byte, replica uint32) bool {
+	return int(replica/8) < len(bitmap) && bitmap[replica/8]&(1<<(replica%8)) != 0
 }
+
+func (c *census) died(replica uint32) bool { return IsLost(c.lost, replica) }
 
 func (c *census) stays(replica uint32) bool {
 	return c.replicas[replica] != nil && !c.replicas[replica].GetLeaving()

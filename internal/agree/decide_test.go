@@ -23,7 +23,7 @@ func parse[M proto.Message](t *testing.T, m M, text string) M {
 func viewOf(n int) *pb.View {
 	view := &pb.View{Epoch: 1}
 	for i := range n {
-		seat(view, []*pb.Worker{{Id: uint64(i + 1), Replicas: 1}})
+		addWorkers(view, []*pb.Worker{{Id: uint64(i + 1), Replicas: 1}})
 	}
 	return view
 }
@@ -78,7 +78,7 @@ func TestVerdicts(t *testing.T) {
 				`held:1 open:{signature:2 description:"B"}`,
 				`held:1 open:{signature:1 description:"A"}`,
 			},
-			want: `members:[0,1,2] failed:{failure:{cause:CAUSE_MISMATCH text:"at call 0, ranks 0, 2 called A but rank 1 called B; "
+			want: `members:[0,1,2] failed:{failure:{cause:CAUSE_MISMATCH subjects:1 text:"at call 0, ranks 0, 2 called A but rank 1 called B; "
 				"every member must make the same calls in the same order"}}`,
 		},
 		{
@@ -177,7 +177,7 @@ func TestOnlyResultsThatASurvivorLacksAreFetched(t *testing.T) {
 	behind := parse(t, &pb.Report{}, `replicas { replica: 1
 		groups { group: 1 members: [0, 1, 2] held: 5 kept { call: 4 result: "a" } }
 		groups { group: 2 members: [0, 1, 2] held: 1 kept { result: "d" } } }`)
-	holder := change{kept: withhold(ahead.GetReplicas())}
+	holder := supplier{kept: withhold(ahead.GetReplicas())}
 	withhold(behind.GetReplicas())
 	want := parse(t, &pb.GroupReport{}, `group: 1 members: [0, 1, 2] held: 7 kept { call: 5 } withheld: [4, 6]`)
 	if diff := cmp.Diff(want, ahead.GetReplicas()[0].GetGroups()[0], protocmp.Transform()); diff != "" {

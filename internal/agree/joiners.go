@@ -11,62 +11,67 @@ import (
 // go on knocking, and get their turn.
 const maxJoiners = 1024
 
-// joiner is a worker that waits in Sync to be admitted.
+// joiners is a member's list of the workers that wait in Sync to be admitted.
+type joiners struct {
+	*node
+	waiting []joiner
+}
+
 type joiner struct {
 	worker  *pb.Worker
 	knocked time.Duration
 }
 
-// answerKnock answers, for a running job, a worker that has no view.
-func (m *Machine) answerKnock(knock *pb.Knock) {
-	w := knock.GetWorker()
-	if m.byID[w.GetId()] != nil {
-		m.tell(w.GetId(), 0)
-		if m.epoch() == 1 || !slices.Contains(m.latest().GetAdmitted(), w.GetId()) {
-			return
-		}
-	}
-	if !m.isMember() {
+func (j *joiners) idle() bool { return len(j.waiting) == 0 }
+
+// onKnock tells a worker that the job runs, and lists it if it is ready to join.
+func (j *joiners) onKnock(knock *pb.Knock) {
+	if !j.isMember() {
 		return
 	}
-	m.fx.Learn(w)
-	m.send(w.GetId(), &pb.Control{Body: &pb.Control_Running{Running: &pb.Running{Settings: m.Self.GetSettings()}}})
-	if knock.GetReady() && m.byID[w.GetId()] == nil {
-		m.addJoiner(w)
+	w := knock.GetWorker()
+	j.fx.Learn(w)
+	j.send(w.GetId(), &pb.Control{Body: &pb.Control_Running{Running: &pb.Running{Settings: j.Self.GetSettings()}}})
+	if knock.GetReady() && j.byID[w.GetId()] == nil {
+		j.add(w)
 	}
 }
 
-func (m *Machine) addJoiner(w *pb.Worker) {
-	i := slices.IndexFunc(m.joiners, func(j joiner) bool { return j.worker.GetId() == w.GetId() })
+func (j *joiners) add(w *pb.Worker) {
+	i := slices.IndexFunc(j.waiting, func(known joiner) bool { return known.worker.GetId() == w.GetId() })
 	switch {
 	case i >= 0:
-		m.joiners[i].knocked = m.now
-	case len(m.joiners) < maxJoiners:
-		m.joiners = append(m.joiners, joiner{w, m.now})
-		m.fx.Joiners(true)
+		j.waiting[i].knocked = j.now
+	case len(j.waiting) < maxJoiners:
+		j.waiting = append(j.waiting, joiner{w, j.now})
+		j.fx.Joiners(true)
 	}
 }
 
-// tickJoiners forgets joiners that have stopped knocking: admitting a silent
-// one would hold the job up for a whole timeout.
-func (m *Machine) tickJoiners() {
-	m.dropJoiners(func(j joiner) bool { return m.now-j.knocked >= m.Timeout/4 })
+// tick forgets joiners that have stopped knocking, since admitting a silent one
+// would hold the job up for a whole timeout.
+func (j *joiners) tick() {
+	j.drop(func(w joiner) bool { return j.now-w.knocked >= j.Timeout/4 })
 }
 
-func (m *Machine) dropJoiners(drop func(joiner) bool) {
-	if len(m.joiners) == 0 {
+func (j *joiners) forget(workers ...uint64) {
+	j.drop(func(w joiner) bool { return slices.Contains(workers, w.worker.GetId()) })
+}
+
+func (j *joiners) drop(pick func(joiner) bool) {
+	if j.idle() {
 		return
 	}
-	m.joiners = slices.DeleteFunc(m.joiners, drop)
-	if len(m.joiners) == 0 {
-		m.fx.Joiners(false)
+	j.waiting = slices.DeleteFunc(j.waiting, pick)
+	if j.idle() {
+		j.fx.Joiners(false)
 	}
 }
 
-func (m *Machine) waitingJoiners() []*pb.Worker {
+func (j *joiners) workers() []*pb.Worker {
 	var workers []*pb.Worker
-	for _, j := range m.joiners {
-		workers = append(workers, j.worker)
+	for _, w := range j.waiting {
+		workers = append(workers, w.worker)
 	}
 	return workers
 }

@@ -101,25 +101,30 @@ func (l lacking) takeFrom(report *pb.Report) *pb.Results {
 	return &pb.Results{Groups: groups}
 }
 
-// supplied is the last request for results, with its answer. A request is
-// repeated at every tick, and must not cost a copy each time.
-type supplied struct{ wanted, answer *pb.Results }
+// supplier holds the results that a report withheld. It remembers its last answer,
+// because a request is repeated at every tick and must not cost a copy each time.
+type supplier struct {
+	kept   results // in the ledgers' memory
+	wanted *pb.Results
+	answer *pb.Results
+}
 
 // supply answers a request for withheld results.
-func (c *change) supply(wanted *pb.Results) *pb.Results {
-	if proto.Equal(wanted, c.supplied.wanted) {
-		return c.supplied.answer
+func (s *supplier) supply(wanted *pb.Results) *pb.Results {
+	if proto.Equal(wanted, s.wanted) {
+		return s.answer
 	}
 	answer := &pb.Results{}
 	for _, group := range wanted.GetGroups() {
 		filled := &pb.GroupResults{Group: group.GetGroup()}
 		for _, k := range group.GetKept() {
 			// The ledger reuses its memory once it resumes, while messages may still be encoded.
-			result := slices.Clone(c.kept[resultKey{group.GetGroup(), k.GetCall()}])
+			result := slices.Clone(s.kept[resultKey{group.GetGroup(), k.GetCall()}])
 			filled.Kept = append(filled.Kept, &pb.KeptResult{Call: k.GetCall(), Result: result})
 		}
 		answer.Groups = append(answer.Groups, filled)
 	}
-	c.supplied = supplied{wanted, answer}
+	s.wanted = wanted
+	s.answer = answer
 	return answer
 }

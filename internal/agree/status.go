@@ -4,20 +4,16 @@ import pb "github.com/rondo-go/rondo/messages"
 
 // Status describes the machine, and leaves it as it is.
 func (m *Machine) Status() *pb.MembershipStatus {
-	s := &pb.MembershipStatus{View: m.view, Changing: m.change.wanted}
-	if m.view == nil {
+	n := m.node
+	s := &pb.MembershipStatus{View: n.view, Changing: !m.change.idle()}
+	if n.view == nil {
 		return s
 	}
-	s.Quorum = m.quorum(m.reached)
-	for _, p := range m.members() {
-		if p.id == m.id {
-			continue
+	s.Quorum = n.quorum(m.detector.reached)
+	for _, p := range n.members() {
+		if p.id != n.id {
+			s.Peers = append(s.Peers, m.detector.describe(p))
 		}
-		health := &pb.PeerHealth{Worker: p.id, Dead: p.dead}
-		if m.missing(p) {
-			health.Silent = int64(p.unreached)
-		}
-		s.Peers = append(s.Peers, health)
 	}
 	return s
 }

@@ -2,8 +2,15 @@ package agree
 
 import "time"
 
-// calmTicks is how many intervals a calm machine lets pass between two ticks.
-const calmTicks = 5
+// idleTicks is how many intervals an idle machine lets pass between two ticks.
+const idleTicks = 5
+
+// ticker is the Machine's record of its ticks.
+type ticker struct {
+	last          time.Duration
+	counted       time.Duration // up to when time has been added to the waits under way
+	nextHeartbeat time.Duration // when pings or knocks are next due
+}
 
 // TickInterval is how often a Machine that waits for anything needs a tick.
 // Ticks also repeat lost messages and find mismatches, which a long timeout must
@@ -12,39 +19,41 @@ func (c Config) TickInterval() time.Duration { return min(c.Timeout/50, 100*time
 
 // NextTick is when [Machine.Tick] is due. Any input may change it.
 func (m *Machine) NextTick() time.Duration {
-	if m.calm() {
-		return min(m.nextPing, m.lastTick+calmTicks*m.TickInterval())
+	if m.idle() {
+		return min(m.ticker.nextHeartbeat, m.ticker.last+idleTicks*m.TickInterval())
 	}
-	return m.counted + m.TickInterval()
+	return m.ticker.counted + m.TickInterval()
 }
 
-// calm reports whether this worker is timing nothing but its next pings.
-func (m *Machine) calm() bool {
-	return m.isMember() && !m.change.wanted && !m.spread.active && len(m.joiners) == 0 && (m.leased() || !m.watchingAll()) &&
-		len(m.inquest.suspects) == 0 && !m.anyMember(func(p *peer) bool { return p.asked })
+// idle reports whether this worker is timing nothing but its next pings.
+func (m *Machine) idle() bool {
+	return m.node.isMember() && m.change.idle() && m.spreader.idle() && m.joiners.idle() &&
+		m.lease.idle() && m.inquest.idle() && m.detector.idle()
 }
 
 // Tick lets time pass.
 func (m *Machine) Tick(now time.Duration) {
 	m.input(now, func() {
 		// Time during which this worker did not run is nobody else's silence.
-		ran := min(now-m.counted, 2*m.TickInterval())
-		m.lastTick, m.counted = now, now
-		beat := now >= m.nextPing
-		if beat {
-			m.nextPing = now + m.Timeout/10
+		ran := min(now-m.ticker.counted, 2*m.TickInterval())
+		m.ticker.last = now
+		m.ticker.counted = now
+		heartbeat := now >= m.ticker.nextHeartbeat
+		if heartbeat {
+			m.ticker.nextHeartbeat = now + m.Timeout/10
 		}
-		if m.view == nil {
-			m.tickStart(ran, beat)
+		if m.node.view == nil {
+			m.startup.tick(ran, heartbeat)
 			return
 		}
-		m.tickSpread(ran)
-		if m.isMember() {
-			m.tickJoiners()
-			m.tickInquest()
-			m.tickChange(ran)
-			m.tickPeers(ran, beat)
-			m.tickLease(ran)
+		m.spreader.tick(ran)
+		if m.node.isMember() {
+			m.joiners.tick()
+			m.inquest.tick()
+			m.change.tick(ran)
+			m.countCalls()
+			m.detector.tick(ran, heartbeat)
+			m.lease.tick(ran)
 		}
 	})
 }

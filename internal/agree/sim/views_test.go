@@ -53,8 +53,10 @@ type standing struct {
 }
 
 func newStanding(m *agree.Machine) standing {
-	fields := reflect.ValueOf(m).Elem()
-	return standing{queues: []reflect.Value{fields.FieldByName("history"), fields.FieldByName("early"), fields.FieldByName("joiners")}}
+	field := func(part, name string) reflect.Value {
+		return reflect.ValueOf(m).Elem().FieldByName(part).Elem().FieldByName(name)
+	}
+	return standing{queues: []reflect.Value{field("spreader", "history"), field("spreader", "early"), field("joiners", "waiting")}}
 }
 
 // observe follows every input to a machine.

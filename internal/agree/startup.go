@@ -1,0 +1,190 @@
+package agree
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	pb "github.com/rondo-go/rondo/messages"
+)
+
+// maxReplicas bounds the replicas that another worker may claim to have, since
+// a view lists each of them.
+const maxReplicas = 1 << 16
+
+// startup takes a worker to its first view.
+//
+// It knocks on other workers. A running job answers Running, which makes it a
+// joiner. The first founder answers Found, and founds the job once a worker of
+// every index has bound itself to it.
+type startup struct {
+	*node
+	extendLease func(since time.Duration)
+
+	known   []*pb.Worker // other workers, oldest first
+	cursor  int          // the last of them knocked on in turn
+	waited  time.Duration
+	lastLog time.Duration // how long it had waited when it last named the missing founders
+	started bool          // the program may run
+
+	bound   map[int32]*pb.Worker // at the first founder: who has taken a place
+	leader  uint64               // at the others: whose place this worker took
+	offered time.Duration        // and when it was last offered
+
+	contact  uint64        // at a joiner: the member that last answered
+	ready    bool          // all its replicas wait in Sync
+	orphaned time.Duration // since its contact answered, or its leader died
+}
+
+func (s *startup) index(id uint64) int {
+	return slices.IndexFunc(s.known, func(w *pb.Worker) bool { return w.GetId() == id })
+}
+
+func (s *startup) knows(id uint64) bool { return s.index(id) >= 0 }
+
+func (s *startup) forget(id uint64) {
+	if i := s.index(id); i >= 0 {
+		s.known = slices.Delete(s.known, i, i+1)
+	}
+}
+
+// discovered handles a worker that gossip has found.
+func (s *startup) discovered(w *pb.Worker) {
+	if s.meet(w) && (len(s.known) == 1 || s.wantsKnock(w)) {
+		s.knock(w.GetId())
+	}
+}
+
+// meet records another worker, and reports whether it is new.
+func (s *startup) meet(w *pb.Worker) bool {
+	if s.view != nil || w.GetId() == s.id || s.knows(w.GetId()) {
+		return false
+	}
+	s.fx.Learn(w)
+	s.known = append(s.known, w)
+	if s.founding() && w.GetFounder() >= 0 {
+		if w.GetFounders() != s.Self.GetFounders() {
+			s.stop(fmt.Errorf("rondo: this worker expects %d founders and the one at %s expects %d; "+
+				"give all the same RONDO_WORKERS", s.Self.GetFounders(), w.GetAddress(), w.GetFounders()))
+		}
+		s.checkSettings(w.GetSettings())
+	}
+	return true
+}
+
+func (s *startup) checkSettings(theirs string) {
+	if ours := s.Self.GetSettings(); ours != theirs {
+		s.stop(fmt.Errorf("rondo: this worker has %s and another has %s; give all the same", ours, theirs))
+	}
+}
+
+// wantsKnock reports whether w gets a knock at every heartbeat.
+func (s *startup) wantsKnock(w *pb.Worker) bool {
+	if s.founding() {
+		return w.GetFounder() == 0
+	}
+	return s.contact == 0 || s.contact == w.GetId()
+}
+
+func (s *startup) knock(to uint64) {
+	knock := &pb.Knock{Worker: s.Self, Ready: s.ready, Sent: int64(s.now)}
+	s.send(to, &pb.Control{Body: &pb.Control_Knock{Knock: knock}})
+}
+
+func (s *startup) knockRound() {
+	s.cursor++
+	// Each further worker asked costs a connection, and there is no job to find
+	// while the first founder is still offering places.
+	looking := !s.founding() || s.now-s.offered >= s.Timeout/2
+	for i, w := range s.known {
+		if s.wantsKnock(w) || looking && i == s.cursor%len(s.known) || s.orphaned >= s.Timeout/2 {
+			s.knock(w.GetId())
+		}
+	}
+}
+
+func (s *startup) becomeReady() {
+	if s.view == nil {
+		s.ready = true
+		s.knockRound()
+	}
+}
+
+func (s *startup) onKnock(knock *pb.Knock) {
+	w := knock.GetWorker()
+	if s.meet(w) && s.wantsKnock(w) { // Its knock may outrun the gossip about it.
+		s.knock(w.GetId())
+	}
+	if s.isFirstFounder() && w.GetFounder() > 0 {
+		s.send(w.GetId(), &pb.Control{Body: &pb.Control_Found{Found: &pb.Found{Sent: knock.GetSent()}}})
+	}
+}
+
+func (s *startup) onRunning(from uint64, running *pb.Running) {
+	if s.view != nil {
+		return
+	}
+	s.checkSettings(running.GetSettings())
+	if !s.stopped {
+		s.contact = from
+		s.orphaned = 0
+		s.start(true)
+	}
+}
+
+// accepts reports whether d admits this worker, or founds the job that it is bound to.
+func (s *startup) accepts(d *pb.Decision) bool {
+	if !hasWorker(d.GetView(), s.id) {
+		return false
+	}
+	founder := d.GetView().GetMembers()[0].GetWorker().GetId()
+	return slices.Contains(d.GetAdmitted(), s.id) || s.founding() && s.follows(d) && founder == s.leader
+}
+
+// checkStarted lets a founder's program run once its death would do no harm:
+// the first founder has told everyone, and in a small view all have met, so
+// that each can prove any other dead.
+func (s *startup) checkStarted(allInstalled func() bool) {
+	needNotWait := len(s.members()) > smallView && s.Self.GetFounder() != 0
+	if !s.started && (needNotWait || s.epoch() > 1 || allInstalled()) {
+		s.start(false)
+	}
+}
+
+func (s *startup) start(joiner bool) {
+	if !s.started {
+		s.started = true
+		s.fx.Started(joiner)
+	}
+}
+
+func (s *startup) tick(ran time.Duration, heartbeat bool) {
+	s.waited += ran
+	if s.contact != 0 || s.leader != 0 && !s.knows(s.leader) {
+		s.orphaned += ran
+	}
+	switch {
+	case s.contact != 0 && s.orphaned >= 2*s.Timeout:
+		s.stop(fmt.Errorf("%w: the job ended, or went out of reach, before it admitted this worker", ErrClosed))
+	case s.contact == 0 && s.orphaned >= s.Timeout:
+		s.stop(errors.New("rondo: founder 0 died before the job had formed; start the job again"))
+	case s.contact == 0 && s.waited >= s.StartTimeout:
+		s.stop(s.timeoutError())
+	case heartbeat:
+		s.knockRound()
+	}
+	if s.founding() && !s.stopped && s.waited >= s.lastLog+s.Timeout {
+		s.lastLog = s.waited
+		s.fx.Missing(s.missingFounders())
+	}
+}
+
+func (s *startup) timeoutError() error {
+	if !s.founding() {
+		return fmt.Errorf("rondo: found no running job in %v; check RONDO_JOIN, or raise RONDO_START_TIMEOUT", s.StartTimeout)
+	}
+	return fmt.Errorf("rondo: the job did not form in %v: founders %v of %d are missing; "+
+		"start them, check RONDO_JOIN, or raise RONDO_START_TIMEOUT",
+		s.StartTimeout, s.missingFounders(), s.Self.GetFounders())
+}
