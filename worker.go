@@ -17,6 +17,7 @@ import (
 	"github.com/rondo-go/rondo/internal/extent"
 	"github.com/rondo-go/rondo/internal/harness"
 	"github.com/rondo-go/rondo/internal/link"
+	"github.com/rondo-go/rondo/internal/logqueue"
 	"github.com/rondo-go/rondo/internal/mesh"
 	pb "github.com/rondo-go/rondo/messages"
 )
@@ -26,6 +27,7 @@ type Worker struct {
 	worker  *actors.Worker
 	groups  []*Group
 	address string
+	logs    *logqueue.Queue
 }
 
 // Join is [Run] without the function, for a long-lived service. It returns
@@ -43,12 +45,15 @@ func Join(ctx context.Context, opts ...Option) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
+	w := &Worker{logs: logqueue.New(s.logger.Handler())}
+	s.logger = w.logs.Logger()
 	cfg, err := s.connect(hooks)
 	if err != nil {
+		w.logs.Flush()
 		return nil, err
 	}
-	w := &Worker{}
 	if w.worker, err = actors.Start(ctx, cfg); err != nil {
+		w.logs.Flush()
 		return nil, err
 	}
 	if s.listens() {
@@ -144,5 +149,6 @@ func (w *Worker) finish(end func(*Group, *error)) error {
 	}
 	replicas.Wait()
 	stopped := w.worker.Wait()
+	w.logs.Flush()
 	return cmp.Or(joinDistinct(errs), stopped)
 }

@@ -27,8 +27,7 @@ func (w *Worker) recordChange(epoch uint64, reasons []reason) {
 // Describe implements [mesh.Describer].
 func (l *listener) Describe(ctx context.Context) *pb.WorkerStatus {
 	w, status := (*Worker)(l), &pb.WorkerStatus{Worker: l.Self}
-	membership, work := make(chan *pb.MembershipStatus, 1), make(chan *pb.WorkStatus, 1)
-	w.membership.post(func(time.Duration) { membership <- w.membership.machine.Status() })
+	membership, work := w.membership.status(), make(chan *pb.WorkStatus, 1)
 	w.root.Send(w.pid, request(func() { work <- w.describeWork() }))
 	for range 2 {
 		select {
