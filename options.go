@@ -35,7 +35,8 @@ func WithReplicas(n int) Option { return func(o *options) { o.replicas = n } }
 func WithMinReplicas(n int) Option { return func(o *options) { o.minReplicas = n } }
 
 // WithLogger sends the worker's log to l rather than [slog.Default]. It is
-// quiet above the debug level while all is well.
+// quiet above the debug level while all is well. Records reach l through a
+// bounded queue, so a handler that blocks loses records and holds up nothing else.
 func WithLogger(l *slog.Logger) Option { return func(o *options) { o.logger = l } }
 
 // WithRank makes this worker one of the founders, the workers that the job
