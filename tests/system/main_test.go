@@ -4,12 +4,9 @@
 package system
 
 import (
-	"flag"
 	"testing"
 
 	"github.com/rondo-go/rondo/tests/internal/procs"
 )
-
-var long = flag.Bool("long", false, "also run the tests that take minutes")
 
 func TestMain(m *testing.M) { procs.Main(m) }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rondo-go/rondo/tests/internal/netns"
 	"github.com/rondo-go/rondo/tests/internal/procs"
+	"github.com/rondo-go/rondo/tests/internal/scale"
 	"github.com/rondo-go/rondo/tests/internal/tally"
 )
 
@@ -223,7 +224,7 @@ func TestTrafficBetweenHostsIsEncrypted(t *testing.T) {
 
 // Each call of 16 MiB fills the links for more than three failure timeouts.
 func TestLargeCallOnASlowLinkEvictsNobody(t *testing.T) {
-	if !*long {
+	if !*scale.Long {
 		t.Skip("needs -long")
 	}
 	for _, transport := range networkTransports {

@@ -1,0 +1,15 @@
+// Package scale holds the -long flag, which every package of tests takes.
+package scale
+
+import "flag"
+
+// Long is the -long flag.
+var Long = flag.Bool("long", false, "also run the soaks and the tests that need minutes or many GiB")
+
+// Factor is how many times more the seeded tests do with -long.
+func Factor() int {
+	if *Long {
+		return 20
+	}
+	return 1
+}
