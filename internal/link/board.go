@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -13,6 +12,7 @@ import (
 	"github.com/rondo-go/rondo/internal/loop"
 	"github.com/rondo-go/rondo/internal/mesh"
 	"github.com/rondo-go/rondo/internal/pool"
+	"github.com/rondo-go/rondo/internal/tasks"
 	pb "github.com/rondo-go/rondo/messages"
 )
 
@@ -64,42 +64,27 @@ type Board struct {
 	firstSink uint32
 	early     []Frame // what came before the replicas had their IDs
 
-	ctx    context.Context // ends with Close
-	cancel context.CancelFunc
-	mu     sync.Mutex // orders the start of background work with Close
-	work   sync.WaitGroup
+	tasks *tasks.Group // Close stops them.
 }
 
 // NewBoard attaches a board to a network that has not started. It needs no turn.
 func NewBoard(cfg Config) (*Board, error) {
-	b := &Board{Config: cfg, self: cfg.Network.Self().GetId(), links: map[uint64]*link{}}
-	b.ctx, b.cancel = context.WithCancel(context.Background())
+	b := &Board{Config: cfg, self: cfg.Network.Self().GetId(), links: map[uint64]*link{}, tasks: tasks.New()}
 	var err error
 	if b.pump, err = newPump(cfg.Loop, b.busy); err != nil {
 		return nil, err
 	}
-	b.background(func() { b.run(b.ctx) })
+	b.tasks.Start(b.run)
 	cfg.Network.Resolve(b.resolve)
 	cfg.Network.System().ProcessRegistry.Add(remoteInbox{b}, boardName)
 	return b, nil
 }
 
-func (b *Board) background(f func()) (started bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.ctx.Err() == nil {
-		b.work.Go(f)
-	}
-	return b.ctx.Err() == nil
-}
-
 // Close closes every lane. It takes its own turn.
 func (b *Board) Close() {
-	b.mu.Lock()
-	b.cancel()
-	b.mu.Unlock()
+	b.tasks.Stop()
 	b.rouse()
-	b.work.Wait()
+	b.tasks.Wait()
 	b.Loop.Take()
 	for _, l := range b.links {
 		l.closeLane()
@@ -254,7 +239,7 @@ func (b *Board) passLocally(f *Frame) {
 
 // Accept takes a lane that another worker has dialled. It needs no turn.
 func (b *Board) Accept(conn *mesh.LaneConn) {
-	started := b.background(func() {
+	started := b.tasks.Start(func(context.Context) {
 		if lane, err := b.establish(conn, false); err == nil {
 			b.Loop.Do(func() { b.link(conn.Worker).attach(lane) })
 		}

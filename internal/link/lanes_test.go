@@ -16,6 +16,7 @@ import (
 
 	"github.com/rondo-go/rondo/internal/mesh"
 	"github.com/rondo-go/rondo/internal/pool"
+	"github.com/rondo-go/rondo/internal/tasks"
 )
 
 // patience is how long a wait may take before it counts as a hang.
@@ -28,7 +29,7 @@ func onEveryLane(t *testing.T, test func(t *testing.T, near, far lane)) {
 			var lanes [2]lane
 			var ends errgroup.Group
 			for i, conn := range connect(t) {
-				board := &Board{Config: Config{Pool: &pool.Pool{}, Timeout: patience}, ctx: t.Context()}
+				board := &Board{Config: Config{Pool: &pool.Pool{}, Timeout: patience}, tasks: tasks.New()}
 				ends.Go(func() (err error) {
 					lanes[i], err = board.establish(conn, i == 0)
 					return err

@@ -2,6 +2,7 @@ package link
 
 import (
 	"bytes"
+	"context"
 	"errors"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -73,7 +74,7 @@ func (l *link) request() {
 func (l *link) dial() {
 	l.opening = true
 	b := l.board
-	b.background(func() {
+	b.tasks.Start(func(context.Context) {
 		lane, err := b.dial(l.worker)
 		b.Loop.Do(func() {
 			l.opening = false

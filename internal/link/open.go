@@ -18,7 +18,7 @@ import (
 
 // dial opens the fastest lane to a worker that the transport allows.
 func (b *Board) dial(worker uint64) (lane, error) {
-	ctx, cancel := context.WithTimeout(b.ctx, 2*b.Timeout)
+	ctx, cancel := context.WithTimeout(b.tasks.Context(), 2*b.Timeout)
 	defer cancel()
 	if b.Transport != TCP {
 		l, err := b.dialOne(ctx, worker, true)
@@ -43,7 +43,7 @@ func (b *Board) dialOne(ctx context.Context, worker uint64, local bool) (lane, e
 // establish turns an authenticated connection into a lane.
 func (b *Board) establish(conn *mesh.LaneConn, dialed bool) (lane, error) {
 	defer conn.Conn.Close() // The lane has a descriptor of its own.
-	defer context.AfterFunc(b.ctx, func() { _ = conn.Conn.Close() })()
+	defer context.AfterFunc(b.tasks.Context(), func() { _ = conn.Conn.Close() })()
 	if err := conn.Conn.SetDeadline(time.Now().Add(2 * b.Timeout)); err != nil {
 		return nil, err
 	}
