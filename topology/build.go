@@ -24,13 +24,21 @@ var methods = [][]method{
 		{DoubleTree, doubleTreeAllReduce, (*model).doubleTreeAllReduce, true},
 		{Hierarchical, hierarchicalAllReduce, (*model).hierarchicalAllReduce, true},
 		{Direct, directAllReduce, (*model).directAllReduce, false},
+		{leaders, leadersAllReduce, (*model).leadersAllReduce, true},
+		{oneShot, oneShotAllReduce, (*model).oneShot, false},
 	},
 	Broadcast: {
 		{Tree, treeBroadcast, (*model).tree, false},
 		{Ring, chainBroadcast, (*model).neighbourChain, false},
 		{Direct, directBroadcast, (*model).star, false},
+		{leaders, leadersBroadcast, (*model).leadersBroadcast, false},
+		{Hierarchical, hierarchicalBroadcast, (*model).hierarchicalBroadcast, false},
 	},
-	Barrier: {{Doubling, disseminationBarrier, (*model).tree, false}},
+	Barrier: {
+		{Doubling, disseminationBarrier, (*model).tree, false},
+		{leaders, leadersBarrier, (*model).leadersBarrier, false},
+		{oneShot, oneShotBarrier, (*model).oneShot, false},
+	},
 	Reduce: {
 		{Tree, treeReduce, (*model).tree, false},
 		{Ring, chainReduce, (*model).neighbourChain, true},

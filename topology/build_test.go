@@ -94,7 +94,7 @@ func labels(ranks int, of func(rank int) int) []int {
 func oneHost(ranks int) Layout { return Layout{Host: make([]int, ranks)} }
 
 func layouts(a Algorithm, n int) []Layout {
-	if a != Ring && a != Hierarchical {
+	if a != Ring && a != Hierarchical && a != leaders {
 		return []Layout{{}}
 	}
 	return []Layout{
@@ -103,6 +103,9 @@ func layouts(a Algorithm, n int) []Layout {
 		{Worker: make([]int, n)},
 		{Worker: labels(n, func(r int) int { return r / 2 }), Host: labels(n, func(r int) int { return r / 6 })},
 		{Worker: labels(n, func(r int) int { return r % 2 }), Host: labels(n, func(r int) int { return -7 * (r % 3) })},
+		{Worker: labels(n, func(r int) int { return r % 3 }), Host: make([]int, n)},
+		{Worker: labels(n, func(r int) int { return min(r%5, 1) }), Host: make([]int, n)},
+		{Worker: labels(n, func(r int) int { return r / 11 })},
 	}
 }
 
@@ -233,7 +236,7 @@ func TestBuildRefusesBadArguments(t *testing.T) {
 		{spec: Spec{Algorithm: Ring, Ranks: 2}, layout: oneHost(3), want: "3 labels for 2 ranks"},
 		{spec: Spec{Ranks: 2}, want: "no auto schedule for all-reduce: call Choose"},
 		{spec: Spec{Algorithm: 99, Ranks: 2}, want: "no algorithm(99) schedule"},
-		{spec: Spec{Algorithm: Ring, Ranks: 2, Ordered: true}, want: "one of doubling, halving, tree, direct"},
+		{spec: Spec{Algorithm: Ring, Ranks: 2, Ordered: true}, want: "one of doubling, halving, tree, direct, one-shot"},
 		{spec: Spec{Collective: 99, Algorithm: Ring, Ranks: 2}, want: "unknown collective(99)"},
 		{spec: Spec{Collective: Gather, Algorithm: Ring, Ranks: 2}, want: "no ring schedule for gather"},
 		{spec: Spec{Collective: Reduce, Algorithm: Tree, Ranks: 2, Root: 2}, want: "root 2 is not in the group"},

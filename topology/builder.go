@@ -45,7 +45,7 @@ func (b *builder) temporary() Ref       { return Ref{Buffer: Scratch, Hi: b.part
 func (b *builder) neighbours() team { return b.layout.neighbours(b.spec.Ranks, b.rank) }
 
 func (r Ref) span(lo, hi int) Ref { return Ref{Buffer: r.Buffer, Index: r.Index, Lo: lo, Hi: hi} }
-func (r Ref) part(i int) Ref      { return r.span(i, i+1) }
+func (r Ref) part(i int) Ref      { return r.span(r.Lo+i, r.Lo+i+1) }
 func (r Ref) incoming() Ref       { return Ref{Buffer: Incoming, Lo: r.Lo, Hi: r.Hi} }
 
 func (b *builder) send(peer int, src Ref) { b.add(Step{Action: Send, Peer: peer, A: src}) }

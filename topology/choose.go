@@ -1,7 +1,5 @@
 package topology
 
-import "math"
-
 // Choose returns the algorithm for a call on buffers of the given size in bytes
 // (one rank's share, where there is a buffer for each rank). It keeps
 // spec.Algorithm if [Build] accepts it, and otherwise picks the cheapest by a
@@ -14,10 +12,12 @@ func Choose(spec Spec, layout Layout, bytes int64) Algorithm {
 		return spec.Algorithm
 	}
 	m := newModel(layout.places(spec.Ranks), bytes, layout.Sockets)
-	best, least := Auto, nanoseconds(math.MaxInt64)
+	best := Auto
+	least := never
 	for _, candidate := range spec.candidates() {
 		if time := candidate.estimate(m); time < least {
-			best, least = candidate.algorithm, time
+			best = candidate.algorithm
+			least = time
 		}
 	}
 	return best

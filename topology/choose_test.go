@@ -9,6 +9,11 @@ func hostsOf(ranks, each int) Layout {
 	return Layout{Host: labels(ranks, func(r int) int { return r / each })}
 }
 
+// workersOf puts workers of so many replicas on one host.
+func workersOf(ranks, each int) Layout {
+	return Layout{Worker: hostsOf(ranks, each).Host, Host: make([]int, ranks)}
+}
+
 func TestChoose(t *testing.T) {
 	for _, c := range []struct {
 		name   string
@@ -31,6 +36,13 @@ func TestChoose(t *testing.T) {
 		{"small broadcast", Spec{Collective: Broadcast, Ranks: 16}, oneHost(16), 4, Tree},
 		{"large broadcast", Spec{Collective: Broadcast, Ranks: 16}, oneHost(16), 64 << 20, Ring},
 		{"all-gather between hosts", Spec{Collective: AllGather, Ranks: 16}, hostsOf(16, 4), 4 << 20, Ring},
+		{"tiny, two ranks", Spec{Ranks: 2}, oneHost(2), 4, Doubling},
+		{"tiny, three ranks", Spec{Ranks: 3}, oneHost(3), 4, oneShot},
+		{"tiny, eight ranks in order", Spec{Ranks: 8, Ordered: true}, oneHost(8), 1 << 10, oneShot},
+		{"tiny, nine ranks", Spec{Ranks: 9}, oneHost(9), 4, Doubling},
+		{"tiny, over sockets", Spec{Ranks: 4}, Layout{Host: make([]int, 4), Sockets: true}, 4, Doubling},
+		{"tiny, between hosts", Spec{Ranks: 4}, Layout{}, 4, Doubling},
+		{"a barrier in shared memory", Spec{Collective: Barrier, Ranks: 4}, oneHost(4), 0, oneShot},
 		{"no ranks", Spec{}, Layout{}, 4, Auto},
 		{"unknown collective", Spec{Collective: 99, Ranks: 2}, Layout{}, 4, Auto},
 		{"short layout", Spec{Ranks: 4}, oneHost(2), 4, Auto},

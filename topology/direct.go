@@ -4,15 +4,13 @@ package topology
 // before it, nearest first, so that no rank is everybody's first peer.
 
 func sendToAll(b *builder, src func(peer int) Ref) {
-	for d := 1; d < b.spec.Ranks; d++ {
-		peer := b.all.rank(b.rank + d)
+	for peer := range b.all.after() {
 		b.send(peer, src(peer))
 	}
 }
 
 func receiveFromAll(b *builder, dst func(peer int) Ref) {
-	for d := 1; d < b.spec.Ranks; d++ {
-		peer := b.all.rank(b.rank - d)
+	for peer := range b.all.before() {
 		b.receive(peer, dst(peer))
 	}
 }

@@ -86,6 +86,9 @@ func choicesTable() [][]string {
 		add("one host, shared memory", oneHost(n), true)
 		add("one host, sockets", oneHost(n), false)
 	}
+	for _, shape := range [][2]int{{1, 2}, {1, 8}, {2, 2}, {2, 8}, {1, 1000}} {
+		add(fmt.Sprintf("one host, %d × %d replicas", shape[0], shape[1]), workersOf(shape[0]*shape[1], shape[1]), true)
+	}
 	add("8 hosts of 8", hostsOf(64, 8), true)
 	add("8 hosts of 12", hostsOf(96, 12), true)
 	add("100 hosts of 1", hostsOf(100, 1), true)
@@ -98,6 +101,10 @@ func costsTable(t *testing.T) [][]string {
 	for _, n := range []int{2, 3, 4, 7, 8, 16, 64, 100, 256, 1024} {
 		row := []string{fmt.Sprint(n)}
 		for _, a := range Algorithms()[Ring:] {
+			if a == oneShot && n > 256 {
+				row = append(row, "") // Its million messages are slow to prove.
+				continue
+			}
 			cost := proven(t, Spec{Algorithm: a, Ranks: n}, hostsOf(n, 8))
 			row = append(row, fmt.Sprintf("%d / %.3g / %.0f", cost.Steps, cost.Busiest, cost.Total))
 		}

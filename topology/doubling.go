@@ -17,26 +17,30 @@ func cubeOf(ranks int) cube {
 func (c cube) rank(corner int) int { return corner + min(corner, c.pairs) }
 func (c cube) corner(rank int) int { return rank - min((rank+1)/2, c.pairs) }
 
-// onCube extends an all-reduce over a power of two of ranks to any number.
-func onCube(b *builder, exchange func(b *builder, t team, src Ref)) {
-	c, out := cubeOf(b.spec.Ranks), b.output(0)
+// exchange all-reduces src over a team, into the same parts of the output.
+type exchange func(b *builder, t team, src Ref)
+
+// onCube extends an exchange among a power of two of members to a team of any size.
+func onCube(b *builder, t team, src Ref, amongCorners exchange) {
+	c := cubeOf(t.size)
+	out := b.output(0)
 	pair := node{parent: none}
-	if b.rank < 2*c.pairs {
-		first := b.rank &^ 1
-		pair = binomial(teamOf([]int{first, first + 1}, b.rank), 0)
+	if t.me < 2*c.pairs {
+		first := t.me &^ 1
+		pair = binomial(teamOf([]int{t.rank(first), t.rank(first + 1)}, b.rank), 0)
 	}
-	sum := pair.up(b, out, b.input(0))
+	sum := pair.up(b, out, src)
 	if pair.parent == none {
 		members := make([]int, c.corners)
 		for i := range members {
-			members[i] = c.rank(i)
+			members[i] = t.rank(c.rank(i))
 		}
-		exchange(b, team{members: members, size: c.corners, me: c.corner(b.rank)}, sum)
+		amongCorners(b, team{members: members, size: c.corners, me: c.corner(t.me)}, sum)
 	}
 	pair.down(b, out, out)
 }
 
-func doublingAllReduce(b *builder) { onCube(b, doublingExchange) }
+func doublingAllReduce(b *builder) { onCube(b, b.all, b.input(0), doublingExchange) }
 
 // doublingExchange all-reduces src over a team of a power of two into the
 // output. Partners swap all they have, and compute the same expression.
@@ -56,11 +60,11 @@ func halvingAllReduce(b *builder) {
 	} else {
 		b.divide(c.corners, max(c.corners/2, 1))
 	}
-	onCube(b, halvingExchange)
+	onCube(b, b.all, b.input(0), halvingExchange)
 }
 
 // halvingExchange all-reduces src over a team of a power of two into the
-// output. A block has one part per member. The nearest partners come first,
+// output. src has one part per member. The nearest partners come first,
 // which keeps rank order and puts the widest messages on the shortest links.
 func halvingExchange(b *builder, t team, src Ref) { halve(b, t, src, 1) }
 
@@ -84,12 +88,14 @@ func halve(b *builder, t team, src Ref, d int) {
 	b.receive(partner, out.span(give.Lo, give.Hi))
 }
 
-// disseminationBarrier doubles, in each round, the run of ranks before it that
-// a rank has heard from.
-func disseminationBarrier(b *builder) {
-	for d := 1; d < b.spec.Ranks; d *= 2 {
-		b.send(b.all.rank(b.rank+d), b.input(0))
-		b.receive(b.all.rank(b.rank-d), b.output(0))
+func disseminationBarrier(b *builder) { disseminate(b, b.all) }
+
+// disseminate doubles, in each round, the run of members before it that a
+// member has heard from.
+func disseminate(b *builder, t team) {
+	for d := 1; d < t.size; d *= 2 {
+		b.send(t.rank(t.me+d), b.input(0))
+		b.receive(t.rank(t.me-d), b.output(0))
 		b.fence()
 	}
 }

@@ -64,13 +64,16 @@ func (m *model) doubleTreeAllReduce() nanoseconds {
 	})
 }
 
-func (m *model) hierarchicalAllReduce() nanoseconds {
-	steps := 2 * (m.hosts - 1)
-	if halvesEvenly(m.hosts) {
-		steps = 2 * ceilLog2(m.hosts)
+// oneShot is considered only where it was made for: a few workers that share
+// memory, and a buffer of a few cache lines. There a worker writes all its
+// messages in one turn on a core, and each further round would cost another turn.
+func (m *model) oneShot() nanoseconds {
+	if m.slowest() != memoryLink || m.ranksPerWorker > 1 || m.ranks > maxOneShotRanks || m.bytes > maxOneShotBytes {
+		return never
 	}
-	return workerLink.time(m.upAndDown(m.ranksPerWorker)) + m.local.time(m.upAndDown(m.workersPerHost)) +
-		networkLink.time(m.scatterGather(m.hosts, steps))
+	incoming := int64(m.ranks-1) * m.bytes
+	first := memoryLink.time(work{steps: 1, messages: 1, moved: incoming, combined: incoming})
+	return first + burstOverhead*nanoseconds(m.ranks-2)
 }
 
 func (m *model) directAllReduce() nanoseconds {
@@ -83,10 +86,13 @@ func (m *model) directAllReduce() nanoseconds {
 // The other collectives' algorithms differ in how they move data, so their
 // estimates leave combining out.
 
-func (m *model) tree() nanoseconds {
-	depth := ceilLog2(m.ranks)
-	return m.crowded().time(work{steps: depth, messages: depth, moved: int64(depth) * m.bytes})
+// binomial is one pass through a binomial tree of n.
+func (m *model) binomial(n int) work {
+	depth := ceilLog2(n)
+	return work{steps: depth, messages: depth, moved: int64(depth) * m.bytes}
 }
+
+func (m *model) tree() nanoseconds { return m.crowded().time(m.binomial(m.ranks)) }
 
 func (m *model) star() nanoseconds {
 	others := m.ranks - 1
@@ -98,10 +104,13 @@ func (m *model) ringAllGather() nanoseconds {
 	return m.slowest().time(work{steps: hops, messages: hops, moved: int64(hops) * m.bytes})
 }
 
-func (m *model) chain() work {
-	hops := m.ranks - 1
+func (m *model) chain(n int) work {
+	hops := n - 1
+	if hops == 0 {
+		return work{}
+	}
 	return work{steps: hops, messages: hops, moved: m.bytes + int64(hops-1)*m.block()}
 }
 
-func (m *model) neighbourChain() nanoseconds { return m.slowest().time(m.chain()) }
-func (m *model) rankChain() nanoseconds      { return m.crowded().time(m.chain()) }
+func (m *model) neighbourChain() nanoseconds { return m.slowest().time(m.chain(m.ranks)) }
+func (m *model) rankChain() nanoseconds      { return m.crowded().time(m.chain(m.ranks)) }

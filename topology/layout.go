@@ -3,6 +3,7 @@ package topology
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 )
 
@@ -85,6 +86,23 @@ func (t team) rank(position int) int {
 	return label(t.members, position, position)
 }
 
+// after yields the other positions, going round from the next one. Sending in
+// this order and receiving in that of before makes no member everybody's first peer.
+func (t team) after() iter.Seq[int] { return t.others(1) }
+
+// before yields the other positions, going round backwards from the previous one.
+func (t team) before() iter.Seq[int] { return t.others(-1) }
+
+func (t team) others(direction int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for distance := 1; distance < t.size; distance++ {
+			if !yield(t.wrap(t.me + direction*distance)) {
+				return
+			}
+		}
+	}
+}
+
 // neighbours returns all the ranks, ordered so that a lap around them enters
 // each host and each worker once.
 func (l Layout) neighbours(ranks, rank int) team {
@@ -92,19 +110,27 @@ func (l Layout) neighbours(ranks, rank int) team {
 		return team{size: ranks, me: rank}
 	}
 	places := l.places(ranks)
-	order := ranksWhere(places, func(int, place) bool { return true })
+	order := allRanks(ranks)
 	slices.SortFunc(order, func(a, b int) int {
 		return cmp.Or(places[a].host-places[b].host, places[a].worker-places[b].worker, a-b)
 	})
 	return teamOf(order, rank)
 }
 
-func ranksWhere(places []place, keep func(rank int, p place) bool) []int {
-	var ranks []int
-	for r, p := range places {
-		if keep(r, p) {
-			ranks = append(ranks, r)
+func filter(ranks []int, keep func(rank int) bool) []int {
+	var kept []int
+	for _, r := range ranks {
+		if keep(r) {
+			kept = append(kept, r)
 		}
 	}
-	return ranks
+	return kept
+}
+
+func allRanks(ranks int) []int {
+	all := make([]int, ranks)
+	for r := range all {
+		all[r] = r
+	}
+	return all
 }

@@ -1,8 +1,13 @@
 package topology
 
+import "math"
+
 // nanoseconds is an estimated time. It is an integer, because floating point
 // may round differently from one processor to the next.
 type nanoseconds int64
+
+// never is the estimate of an algorithm that must not be chosen.
+const never nanoseconds = math.MaxInt64
 
 // link is the price of one kind of connection.
 type link struct {
@@ -14,7 +19,8 @@ type link struct {
 // The cost model's constants. Raising a latency or an overhead favours fewer,
 // larger messages; raising a price per KiB favours moving fewer bytes.
 var (
-	workerLink  = link{latency: 300, overhead: 500, perKiB: 40}
+	workerLink  = link{latency: 300, overhead: 300, perKiB: 40}
+	lendingLink = link{latency: 300, overhead: 300, perKiB: 20}
 	memoryLink  = link{latency: 300, overhead: 1_700, perKiB: 60}
 	socketLink  = link{latency: 3_000, overhead: 7_000, perKiB: 350}
 	networkLink = link{latency: 25_000, overhead: 7_000, perKiB: 850}
@@ -23,7 +29,15 @@ var (
 const (
 	combinePerKiB nanoseconds = 50
 	blockBytes                = 256 << 10 // how much crosses one hop before the next hop can start
+	minLentBytes              = 32 << 10  // from here on, a replica reads a message in its sender's buffer
 	largestBytes              = 4 << 30   // larger buffers are priced as this, so that nothing overflows
+)
+
+// The limits within which [oneShot] may be chosen, and the price of each of its messages but the first.
+const (
+	maxOneShotRanks             = 8
+	maxOneShotBytes             = 1 << 10
+	burstOverhead   nanoseconds = 300
 )
 
 // work is what lies on an algorithm's critical path.
@@ -37,6 +51,15 @@ func (l link) time(w work) nanoseconds {
 		l.perKiB*nanoseconds(w.moved>>10) + combinePerKiB*nanoseconds(w.combined>>10)
 }
 
+// withinWorker is the link between a worker's replicas for messages of a given
+// size. A small one is copied for its receiver, and a large one is only lent.
+func withinWorker(messageBytes int64) link {
+	if messageBytes >= minLentBytes {
+		return lendingLink
+	}
+	return workerLink
+}
+
 // model is the group and the buffer that algorithms are priced for.
 type model struct {
 	places []place
@@ -44,7 +67,7 @@ type model struct {
 	bytes  int64
 	local  link // between the workers of a host
 
-	hosts                                        int
+	hosts, workers                               int
 	ranksPerWorker, workersPerHost, ranksPerHost int // the most of each
 }
 
@@ -59,6 +82,7 @@ func newModel(places []place, bytes int64, sockets bool) *model {
 		led[p.host].hostRanks++
 		if p.worker == r {
 			led[p.host].hostWorkers++
+			m.workers++
 		}
 		if p.host == r {
 			m.hosts++
@@ -79,7 +103,7 @@ func (m *model) slowest() link {
 	case m.workersPerHost > 1:
 		return m.local
 	default:
-		return workerLink
+		return withinWorker(m.bytes / int64(m.ranks))
 	}
 }
 
@@ -94,7 +118,7 @@ func (m *model) crowded() link {
 
 // across is the slowest link between corners of a cube that differ in bit d.
 func (m *model) across(c cube, d int) link {
-	l := workerLink
+	l := withinWorker(m.bytes)
 	for corner := range c.corners {
 		switch a, b := m.places[c.rank(corner)], m.places[c.rank(corner^d)]; {
 		case a.host != b.host:

@@ -17,8 +17,14 @@ const (
 	Doubling                      // recursive doubling
 	Halving                       // recursive halving, then doubling
 	DoubleTree                    // two pipelined binary trees, each with half the data
-	Hierarchical                  // within a worker, within a host, then between hosts
+	Hierarchical                  // a worker's replicas take a slice each; only what they have combined leaves it
 	Direct                        // everybody sends straight to whoever needs it
+)
+
+// These suit only small calls, for which [Choose] picks them. [ParseAlgorithm] knows their names.
+const (
+	leaders = Direct + 1 + iota // one replica speaks for each worker, and one worker for each host
+	oneShot                     // everybody sends all it has to everybody, in one round
 )
 
 var algorithmNames = []string{
@@ -30,6 +36,8 @@ var algorithmNames = []string{
 	DoubleTree:   "double-tree",
 	Hierarchical: "hierarchical",
 	Direct:       "direct",
+	leaders:      "leaders",
+	oneShot:      "one-shot",
 }
 
 // Algorithms lists every algorithm, beginning with [Auto].

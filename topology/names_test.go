@@ -3,7 +3,7 @@ package topology
 import "testing"
 
 func TestNamesRoundTrip(t *testing.T) {
-	if len(Algorithms()) <= int(Direct) || len(Collectives()) != len(methods) {
+	if len(Algorithms()) <= int(oneShot) || len(Collectives()) != len(methods) {
 		t.Errorf("some are missing from %v or %v", Algorithms(), Collectives())
 	}
 	for _, a := range Algorithms() {

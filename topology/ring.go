@@ -5,11 +5,11 @@ func ringAllReduce(b *builder) {
 	ringExchange(b, b.neighbours(), b.input(0))
 }
 
-// ringExchange all-reduces src over a team into the output. A block has one
+// ringExchange all-reduces src over a team into the output. src has one
 // part per member. Each part goes round once to be combined, and once more to
 // be copied.
 func ringExchange(b *builder, t team, src Ref) {
-	out := b.output(0)
+	out := b.output(0).span(src.Lo, src.Hi)
 	if t.size == 1 {
 		b.copy(out, src)
 		return
