@@ -939,7 +939,10 @@ type Prepare struct {
 	// The leader has the receiver's report and needs no second copy.
 	HasReport bool `protobuf:"varint,2,opt,name=has_report,json=hasReport,proto3" json:"has_report,omitempty"`
 	// Results that the receiver has withheld, and that a survivor lacks.
-	Wanted        *Results `protobuf:"bytes,3,opt,name=wanted,proto3" json:"wanted,omitempty"`
+	Wanted *Results `protobuf:"bytes,3,opt,name=wanted,proto3" json:"wanted,omitempty"`
+	// The leader has the receiver's records of the previous epoch, and needs only
+	// those that have changed.
+	HasPrevious   bool `protobuf:"varint,4,opt,name=has_previous,json=hasPrevious,proto3" json:"has_previous,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -993,6 +996,13 @@ func (x *Prepare) GetWanted() *Results {
 		return x.Wanted
 	}
 	return nil
+}
+
+func (x *Prepare) GetHasPrevious() bool {
+	if x != nil {
+		return x.HasPrevious
+	}
+	return false
 }
 
 // Promise answers a Prepare.
@@ -1511,12 +1521,13 @@ const file_rondo_control_proto_rawDesc = "" +
 	"\x06Ballot\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12\x16\n" +
 	"\x06leader\x18\x02 \x01(\x06R\x06leader\x12\x12\n" +
-	"\x04dead\x18\x03 \x03(\x06R\x04dead\"}\n" +
+	"\x04dead\x18\x03 \x03(\x06R\x04dead\"\xa0\x01\n" +
 	"\aPrepare\x12(\n" +
 	"\x06ballot\x18\x01 \x01(\v2\x10.rondo.v1.BallotR\x06ballot\x12\x1d\n" +
 	"\n" +
 	"has_report\x18\x02 \x01(\bR\thasReport\x12)\n" +
-	"\x06wanted\x18\x03 \x01(\v2\x11.rondo.v1.ResultsR\x06wanted\"\xe8\x01\n" +
+	"\x06wanted\x18\x03 \x01(\v2\x11.rondo.v1.ResultsR\x06wanted\x12!\n" +
+	"\fhas_previous\x18\x04 \x01(\bR\vhasPrevious\"\xe8\x01\n" +
 	"\aPromise\x12(\n" +
 	"\x06ballot\x18\x01 \x01(\v2\x10.rondo.v1.BallotR\x06ballot\x12(\n" +
 	"\x06report\x18\x02 \x01(\v2\x10.rondo.v1.ReportR\x06report\x12\x16\n" +

@@ -710,7 +710,8 @@ type GroupReport struct {
 	Group uint64                 `protobuf:"fixed64,1,opt,name=group,proto3" json:"group,omitempty"`
 	// The group whose members bound this one's, or 0.
 	Parent uint64 `protobuf:"fixed64,2,opt,name=parent,proto3" json:"parent,omitempty"`
-	// Replica IDs in rank order.
+	// Replica IDs in rank order. Between workers, only a report's first record of
+	// a group has them, and no record of the world group, which the view describes.
 	Members []uint32 `protobuf:"varint,3,rep,packed,name=members,proto3" json:"members,omitempty"`
 	// The replica holds every call below this number.
 	Held uint64      `protobuf:"varint,4,opt,name=held,proto3" json:"held,omitempty"`
@@ -835,7 +836,9 @@ type ReplicaReport struct {
 	Replica uint32                 `protobuf:"varint,1,opt,name=replica,proto3" json:"replica,omitempty"`
 	Groups  []*GroupReport         `protobuf:"bytes,2,rep,name=groups,proto3" json:"groups,omitempty"`
 	// The replica is leaving the job.
-	Leaving       bool `protobuf:"varint,3,opt,name=leaving,proto3" json:"leaving,omitempty"`
+	Leaving bool `protobuf:"varint,3,opt,name=leaving,proto3" json:"leaving,omitempty"`
+	// The groups that it has left since its previous report.
+	Dropped       []uint64 `protobuf:"fixed64,4,rep,packed,name=dropped,proto3" json:"dropped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -891,6 +894,13 @@ func (x *ReplicaReport) GetLeaving() bool {
 	return false
 }
 
+func (x *ReplicaReport) GetDropped() []uint64 {
+	if x != nil {
+		return x.Dropped
+	}
+	return nil
+}
+
 // Report is what a worker holds when it pauses for a view change. A replica
 // that it does not list is lost.
 type Report struct {
@@ -899,7 +909,9 @@ type Report struct {
 	// Workers that wait to be admitted.
 	Joiners []*Worker `protobuf:"bytes,2,rep,name=joiners,proto3" json:"joiners,omitempty"`
 	// If this is set, nothing else is.
-	Reference     *Reference `protobuf:"bytes,3,opt,name=reference,proto3" json:"reference,omitempty"`
+	Reference *Reference `protobuf:"bytes,3,opt,name=reference,proto3" json:"reference,omitempty"`
+	// A record that is not listed or dropped is as it was in the previous epoch.
+	ChangesOnly   bool `protobuf:"varint,4,opt,name=changes_only,json=changesOnly,proto3" json:"changes_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -953,6 +965,13 @@ func (x *Report) GetReference() *Reference {
 		return x.Reference
 	}
 	return nil
+}
+
+func (x *Report) GetChangesOnly() bool {
+	if x != nil {
+		return x.ChangesOnly
+	}
+	return false
 }
 
 // FailedCall is the verdict that a call fails.
@@ -1270,15 +1289,17 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\aclosing\x18\b \x01(\bR\aclosing\x12\x1a\n" +
 	"\breturned\x18\t \x01(\x04R\breturned\x12\x1a\n" +
 	"\bwithheld\x18\n" +
-	" \x03(\x04R\bwithheld\"r\n" +
+	" \x03(\x04R\bwithheld\"\x8c\x01\n" +
 	"\rReplicaReport\x12\x18\n" +
 	"\areplica\x18\x01 \x01(\rR\areplica\x12-\n" +
 	"\x06groups\x18\x02 \x03(\v2\x15.rondo.v1.GroupReportR\x06groups\x12\x18\n" +
-	"\aleaving\x18\x03 \x01(\bR\aleaving\"\x9c\x01\n" +
+	"\aleaving\x18\x03 \x01(\bR\aleaving\x12\x18\n" +
+	"\adropped\x18\x04 \x03(\x06R\adropped\"\xbf\x01\n" +
 	"\x06Report\x123\n" +
 	"\breplicas\x18\x01 \x03(\v2\x17.rondo.v1.ReplicaReportR\breplicas\x12*\n" +
 	"\ajoiners\x18\x02 \x03(\v2\x10.rondo.v1.WorkerR\ajoiners\x121\n" +
-	"\treference\x18\x03 \x01(\v2\x13.rondo.v1.ReferenceR\treference\"M\n" +
+	"\treference\x18\x03 \x01(\v2\x13.rondo.v1.ReferenceR\treference\x12!\n" +
+	"\fchanges_only\x18\x04 \x01(\bR\vchangesOnly\"M\n" +
 	"\n" +
 	"FailedCall\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12+\n" +

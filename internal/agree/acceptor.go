@@ -12,8 +12,9 @@ type acceptor struct {
 	promised *pb.Ballot
 	accepted *pb.Accept
 	paused   bool
-	report   *pb.Report // fixed for the epoch, since the ledgers stay paused
-	withheld supplier   // the results that the report only names
+	asked    *pb.Prepare // the latest that waits for the ledgers to report
+	own      *archive    // what they have reported, in this epoch and earlier ones
+	reporter *reporter   // nil until they have in this one
 }
 
 // promiseLease is what a promise needs of the lease.
@@ -36,32 +37,34 @@ func (a *acceptor) follow(b *pb.Ballot) bool {
 
 // onPrepare answers the ballot that is promised, as soon as there is a report.
 func (a *acceptor) onPrepare(prepare *pb.Prepare) {
-	switch {
-	case a.report != nil:
-		a.promise(!prepare.GetHasReport(), prepare.GetWanted())
-	case !a.paused:
+	if a.reporter != nil {
+		a.promise(prepare)
+		return
+	}
+	a.asked = prepare
+	if !a.paused {
 		a.paused = true
 		a.fx.Pause()
 	}
 }
 
-func (a *acceptor) awaitsReport() bool { return a.paused && a.report == nil }
+func (a *acceptor) awaitsReport() bool { return a.paused && a.reporter == nil }
 
 func (a *acceptor) onReport(report *pb.Report) {
-	a.withheld = supplier{kept: withhold(report.GetReplicas())}
-	a.report = report
-	a.promise(true, nil)
+	a.own.add(report)
+	a.reporter = &reporter{own: a.own}
+	a.promise(a.asked)
 }
 
-func (a *acceptor) promise(withReport bool, wanted *pb.Results) {
+func (a *acceptor) promise(prepare *pb.Prepare) {
 	a.lease.renew()
 	promise := &pb.Promise{Ballot: a.promised, Accepted: a.accepted, Silent: a.which(a.silent), Leased: a.lease.held()}
 	a.lease.stopConfirming(promise.GetSilent())
-	if withReport {
-		promise.Report = a.report
+	if !prepare.GetHasReport() {
+		promise.Report = a.reporter.report(prepare.GetHasPrevious())
 	}
-	if wanted != nil {
-		promise.Results = a.withheld.supply(wanted)
+	if wanted := prepare.GetWanted(); wanted != nil {
+		promise.Results = a.reporter.supply(wanted)
 	}
 	a.send(a.promised.GetLeader(), &pb.Control{Body: &pb.Control_Promise{Promise: promise}})
 }

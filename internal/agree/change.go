@@ -41,12 +41,18 @@ func compareBallots(a, b *pb.Ballot) int {
 	return cmp.Or(cmp.Compare(a.GetRound(), b.GetRound()), cmp.Compare(a.GetLeader(), b.GetLeader()))
 }
 
-// reset begins a new epoch.
+// reset begins a new epoch. Only the archives of reports carry over.
 func (c *change) reset() {
+	own := &archive{}
+	var previous map[uint64]*archive
+	if c.acceptor != nil {
+		own = c.acceptor.own
+		previous = c.proposer.reports
+	}
 	*c = change{
 		node: c.node, detector: c.detector, lease: c.lease,
-		acceptor: &acceptor{node: c.node, lease: c.lease, silent: c.detector.silent},
-		proposer: newProposer(c.node),
+		acceptor: &acceptor{node: c.node, own: own, lease: c.lease, silent: c.detector.silent},
+		proposer: newProposer(c.node, previous),
 	}
 }
 

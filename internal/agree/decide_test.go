@@ -28,6 +28,18 @@ func viewOf(n int) *pb.View {
 	return view
 }
 
+// archived returns what a leader knows from one whole report of each worker.
+func archived(reports ...*pb.Report) []*archive {
+	archives := make([]*archive, len(reports))
+	for i, report := range reports {
+		if report != nil {
+			archives[i] = &archive{}
+			archives[i].add(report)
+		}
+	}
+	return archives
+}
+
 func TestVerdicts(t *testing.T) {
 	const silent = "silent"
 	tests := []struct {
@@ -121,7 +133,7 @@ func TestVerdicts(t *testing.T) {
 			if test.want != "" {
 				want = append(want, parse(t, &pb.Verdict{}, "group:1 "+test.want))
 			}
-			if diff := cmp.Diff(want, decide(viewOf(3), reports).GetVerdicts(), protocmp.Transform()); diff != "" {
+			if diff := cmp.Diff(want, decide(viewOf(3), archived(reports...)).GetVerdicts(), protocmp.Transform()); diff != "" {
 				t.Errorf("verdicts (-want +got):\n%s", diff)
 			}
 		})
@@ -129,15 +141,15 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestAGroupOpenedLateTellsExitsFromDeaths(t *testing.T) {
-	first := decide(viewOf(3), []*pb.Report{
+	first := decide(viewOf(3), archived(
 		parse(t, &pb.Report{}, `replicas:{replica:0}`),
 		parse(t, &pb.Report{}, `replicas:{replica:1 leaving:true}`),
 		nil,
-	})
+	))
 	if diff := cmp.Diff([]uint64{2}, first.GetDeparted()); diff != "" {
 		t.Errorf("departed (-want +got):\n%s", diff)
 	}
-	second := decide(first.GetView(), []*pb.Report{parse(t, &pb.Report{}, `replicas:{groups:{group:7 members:[0,1,2]}}`)})
+	second := decide(first.GetView(), archived(parse(t, &pb.Report{}, `replicas:{groups:{group:7 members:[0,1,2]}}`)))
 	want := []*pb.Verdict{parse(t, &pb.Verdict{}, `group:7 members:0 lost:2`)}
 	if diff := cmp.Diff(want, second.GetVerdicts(), protocmp.Transform()); diff != "" {
 		t.Errorf("verdicts (-want +got):\n%s", diff)
@@ -159,7 +171,7 @@ func TestAJoinerLearnsOfCallsThatFailedAheadOfTheirTurn(t *testing.T) {
 		parse(t, &pb.Verdict{}, `group:1 members:0 failed:{call:1 failure:{cause:CAUSE_CANCELED}}`),
 	}})
 	old.Begin(old.Log(World), &Entry{Work: &inert{}, Signature: 1, Admits: true})
-	d := decide(view, []*pb.Report{{Replicas: []*pb.ReplicaReport{old.Pause()}, Joiners: []*pb.Worker{{Id: 9, Replicas: 1}}}})
+	d := decide(view, archived(&pb.Report{Replicas: []*pb.ReplicaReport{old.Pause()}, Joiners: []*pb.Worker{{Id: 9, Replicas: 1}}}))
 	for _, l := range []*Ledger{old, joiner} {
 		l.Install(d)
 		work := &inert{}
@@ -177,20 +189,21 @@ func TestOnlyResultsThatASurvivorLacksAreFetched(t *testing.T) {
 	behind := parse(t, &pb.Report{}, `replicas { replica: 1
 		groups { group: 1 members: [0, 1, 2] held: 5 kept { call: 4 result: "a" } }
 		groups { group: 2 members: [0, 1, 2] held: 1 kept { result: "d" } } }`)
-	holder := supplier{kept: withhold(ahead.GetReplicas())}
-	withhold(behind.GetReplicas())
-	want := parse(t, &pb.GroupReport{}, `group: 1 members: [0, 1, 2] held: 7 kept { call: 5 } withheld: [4, 6]`)
-	if diff := cmp.Diff(want, ahead.GetReplicas()[0].GetGroups()[0], protocmp.Transform()); diff != "" {
+	holder := reporter{own: archived(ahead)[0]}
+	other := reporter{own: archived(behind)[0]}
+	reports := archived(holder.report(false), other.report(false), nil)
+	want := parse(t, &pb.GroupReport{}, `group: 1 held: 7 kept { call: 5 } withheld: [4, 6]`)
+	if diff := cmp.Diff(want, reports[0].latest.GetReplicas()[0].GetGroups()[0], protocmp.Transform()); diff != "" {
 		t.Errorf("the report (-want +got):\n%s", diff)
 	}
 
-	d := decide(viewOf(3), []*pb.Report{ahead, behind, nil})
+	d := decide(viewOf(3), reports)
 	fetched := results{}
 	lacking := fetched.fill(d)
-	if wanted := lacking.takeFrom(behind); wanted != nil {
+	if wanted := lacking.takeFrom(reports[1]); wanted != nil {
 		t.Errorf("the worker that is behind is asked for %v", wanted)
 	}
-	supplied := holder.supply(lacking.takeFrom(ahead))
+	supplied := holder.supply(lacking.takeFrom(reports[0]))
 	if diff := cmp.Diff(parse(t, &pb.Results{}, `groups { group: 1 kept { call: 6 result: "c" } }`), supplied, protocmp.Transform()); diff != "" {
 		t.Errorf("supplied (-want +got):\n%s", diff)
 	}

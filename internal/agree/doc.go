@@ -10,6 +10,33 @@
 //
 // Comments that begin with † mark a rule without which the simulator finds a
 // broken promise.
+//
+// # Where to read
+//
+// docs/protocol.md explains the protocol. A ledger's side of it is in:
+//
+//	ledger.go, entry.go      its inputs, and what it needs of a call
+//	log.go, members.go       one group: when its calls start, are held and return
+//	report.go, install.go    the two ends of a view change
+//
+// A Machine takes its inputs in inputs.go and tick.go, and dispatch.go routes
+// messages. machine.go puts together its parts, which share a node and its roster:
+//
+//	startup.go, founding.go  finding a job, or founding one
+//	joiners.go               who waits to be admitted
+//	detector.go              who is silent, with ping.go, lag.go and links.go
+//	inquest.go               who is proven dead
+//	lease.go                 whether this worker can have been evicted
+//	change.go                when the view changes, and who leads
+//	spreader.go              bringing the decision to everyone
+//
+// One view change passes through:
+//
+//	acceptor.go, reporter.go  each worker's promise, and the report in it
+//	proposer.go, proposal.go  the leader's ballot
+//	archive.go, census.go     the reports, added up and indexed
+//	decide.go, verdict.go     the next view, and the fate of each call
+//	results.go                fetching the results that a survivor lacks
 package agree
 
 import "errors"

@@ -85,7 +85,9 @@ func (c *Entry) abandon() {
 		c.Work.Stop()
 		c.Work.Undo()
 	}
-	c.team, c.computed, c.final = nil, false, false
+	c.team = nil
+	c.computed = false
+	c.final = false
 }
 
 func (c *Entry) finish(outcome Outcome) {

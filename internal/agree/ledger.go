@@ -12,12 +12,19 @@ import (
 const tombstones = 256
 
 // Ledger is one replica's record of its groups and their calls.
+//
+// A view change looks only at the groups in changed. So whatever alters a Log,
+// or could while the ledger is paused, must call its touch.
 type Ledger struct {
-	self   uint32
-	epoch  uint64
-	groups []*Log // oldest first
-	byID   map[uint64]*Log
-	gone   []uint64
+	self     uint32
+	epoch    uint64
+	groups   logList
+	byID     map[uint64]*Log
+	children map[uint64]*logList // by the ID of their parent
+	gone     []uint64            // the latest groups that were closed
+
+	changed []*Log   // since the last report
+	dropped []uint64 // the groups closed since then
 
 	paused    bool
 	upset     bool
@@ -28,7 +35,7 @@ type Ledger struct {
 // NewLedger returns the ledger of a replica. Its first input is the decision
 // that gave the replica its ID.
 func NewLedger(replica uint32) *Ledger {
-	return &Ledger{self: replica, byID: map[uint64]*Log{}}
+	return &Ledger{self: replica, byID: map[uint64]*Log{}, children: map[uint64]*logList{}}
 }
 
 // Epoch is that of the last decision installed.
@@ -43,17 +50,40 @@ func (l *Ledger) Completed() uint64 { return l.completed }
 // Log returns the record of a group, or nil.
 func (l *Ledger) Log(id uint64) *Log { return l.byID[id] }
 
-// Logs returns every record. The caller must not change the slice.
-func (l *Ledger) Logs() []*Log { return l.groups }
-
-func (l *Ledger) team(group, epoch uint64, members []uint32) *Team {
-	return &Team{Group: group, Epoch: epoch, Members: members, Rank: slices.Index(members, l.self)}
-}
+// Logs returns every record, oldest first. The caller must not change the slice.
+func (l *Ledger) Logs() []*Log { return l.groups.all() }
 
 func (l *Ledger) add(team *Team, parent uint64) *Log {
 	g := &Log{ledger: l, parent: parent, team: team, last: team}
-	l.groups, l.byID[team.Group] = append(l.groups, g), g
+	l.groups.add(g)
+	l.byID[team.Group] = g
+	if parent != 0 {
+		if l.children[parent] == nil {
+			l.children[parent] = &logList{}
+		}
+		l.children[parent].add(g)
+	}
+	g.touch()
 	return g
+}
+
+// drop forgets a group that this replica has left, with all under it.
+func (l *Ledger) drop(g *Log) {
+	if g.closed {
+		return
+	}
+	id := g.team.Group
+	g.closed = true
+	delete(l.byID, id)
+	l.groups.noteClosed()
+	l.children[g.parent].noteClosed()
+	l.gone = append(l.gone[max(0, len(l.gone)-tombstones+1):], id)
+	l.dropped = append(l.dropped, id)
+	children := g.children()
+	delete(l.children, id)
+	for _, child := range children {
+		l.drop(child)
+	}
 }
 
 // Open makes a group, once, and returns it with its first team. All members
@@ -62,24 +92,25 @@ func (l *Ledger) add(team *Team, parent uint64) *Log {
 // that is lost may have had another result and made its group known. A group
 // with a parent loses whoever leaves the parent.
 func (l *Ledger) Open(id, parent, epoch uint64, members []uint32) (*Log, *Team) {
-	first := l.team(id, epoch, members)
+	first := &Team{Group: id, Epoch: epoch, Members: members, Rank: rankIn(id, members, l.self)}
 	g := l.byID[id] // A verdict may have come first.
 	if g == nil {
 		g = l.add(first, parent)
 	}
 	g.last = first
-	l.review(g)
+	g.checkMembers()
 	return g, first
 }
 
 // Begin gives a call the next number of its group.
 func (l *Ledger) Begin(g *Log, c *Entry) {
-	c.group, c.number = g, g.Begun()
+	c.group = g
+	c.number = g.Begun()
 	g.open = append(g.open, c)
 	if g.hasFailed(c.number) {
 		g.releaseCancelled(c)
 	} else if c.Objection != nil {
-		g.spoil()
+		g.noteObjection(c)
 	}
 	g.advance()
 }
@@ -93,7 +124,8 @@ func (l *Ledger) Computed(c *Entry) {
 // Confirmed reports that Work.Confirm has ended.
 func (l *Ledger) Confirmed(c *Entry) {
 	g := c.group
-	c.final, g.common = true, max(g.common, c.number+1)
+	g.common = max(g.common, c.number+1)
+	c.final = true
 	c.MinSurvivors = 0 // The round itself was word from every member.
 	if !l.paused {
 		g.count()
@@ -105,7 +137,7 @@ func (l *Ledger) Confirmed(c *Entry) {
 func (l *Ledger) Object(c *Entry, failure *pb.Failure) {
 	if !c.Judged() && c.Objection == nil {
 		c.Objection = failure
-		c.group.spoil()
+		c.group.noteObjection(c)
 	}
 }
 
@@ -137,10 +169,10 @@ func (l *Ledger) Stale(group, epoch, number uint64) bool {
 // it or in the groups under it, fail first.
 func (l *Ledger) Close(g *Log) {
 	g.closing = true
-	for _, other := range l.groups {
-		if other == g || other.parent == g.team.Group {
-			l.objectToAll(other)
-		}
+	g.touch()
+	l.objectToAll(g)
+	for _, child := range g.children() {
+		l.objectToAll(child)
 	}
 	l.upset = true
 }
@@ -148,7 +180,7 @@ func (l *Ledger) Close(g *Log) {
 // Leave leaves the job in the same way.
 func (l *Ledger) Leave() {
 	l.leaving = true
-	for _, g := range l.groups {
+	for _, g := range l.Logs() {
 		l.objectToAll(g)
 	}
 	l.upset = true
@@ -165,7 +197,7 @@ func (l *Ledger) objectToAll(g *Log) {
 // lost, and returns them. The ledger takes no input afterwards.
 func (l *Ledger) Abandon() []*Entry {
 	var calls []*Entry
-	for _, g := range l.groups {
+	for _, g := range l.Logs() {
 		for _, c := range slices.Backward(g.open) {
 			if !c.returned {
 				c.abandon()
@@ -176,19 +208,4 @@ func (l *Ledger) Abandon() []*Entry {
 		g.open = nil
 	}
 	return calls
-}
-
-// review asks for a view change if a group needs one.
-func (l *Ledger) review(g *Log) {
-	bound := l.byID[World].team.Members
-	if parent := l.byID[g.parent]; parent != nil {
-		bound = parent.team.Members
-	}
-	if g.team.Group != World && slices.ContainsFunc(g.team.Members, func(id uint32) bool { return !slices.Contains(bound, id) }) {
-		g.spoil()
-	}
-	if slices.ContainsFunc(g.open, func(c *Entry) bool { return c.Objection != nil && !c.Judged() }) {
-		g.spoil()
-	}
-	l.upset = l.upset || g.spoiled || g.closing
 }

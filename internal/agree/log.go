@@ -22,17 +22,21 @@ type Log struct {
 	ledger *Ledger
 	parent uint64
 	team   *Team
-	last   *Team // of the last call returned
+	last   *Team    // of the last call returned
+	sorted []uint32 // the team's members, once has needs them
 
 	open     []*Entry // begun and not returned, from number returned on
 	returned uint64
 	held     uint64
 	common   uint64 // every member is known to hold the calls below this
 
+	objected []uint64 // the open calls that have an objection, and perhaps no verdict
+
 	kept   [Window]keptResult // by call number modulo Window
 	failed map[uint64]failedCall
 	died   []uint32 // members whose death no call has reported yet
 
+	changed bool // it is in the ledger's list of that name
 	spoiled bool
 	closing bool
 	closed  bool
@@ -72,8 +76,23 @@ func (g *Log) hasFailed(number uint64) bool {
 	return len(g.failed) > 0 && g.failed[number].failure != nil
 }
 
+// window returns the calls that may be under way.
+func (g *Log) window() []*Entry { return g.open[:min(len(g.open), Window)] }
+
+func (g *Log) children() []*Log { return g.ledger.children[g.team.Group].all() }
+
+// touch puts the group in the next report.
+func (g *Log) touch() {
+	if !g.changed {
+		g.changed = true
+		g.ledger.changed = append(g.ledger.changed, g)
+	}
+}
+
 // advance holds, returns and starts whatever calls it can.
 func (g *Log) advance() {
+	// † The leader takes a group that is not reported to be as it was.
+	g.touch()
 	// † A report must stay true until the decision that rests on it is installed.
 	if g.ledger.paused {
 		return
@@ -86,7 +105,7 @@ func (g *Log) advance() {
 		g.returnOldest()
 	}
 	// † The window is what bounds the results that must be kept.
-	for _, c := range g.open[:min(len(g.open), Window)] {
+	for _, c := range g.window() {
 		if c.team == nil && c.Objection == nil && !c.final && !g.hasFailed(c.number) {
 			g.start(c)
 		}
@@ -138,19 +157,37 @@ func (g *Log) start(c *Entry) {
 	}
 	c.team = g.team
 	if c.Objection = c.Work.Start(g.team); c.Objection != nil {
-		g.spoil()
+		g.noteObjection(c)
 	}
+}
+
+func (g *Log) noteObjection(c *Entry) {
+	g.objected = append(g.objected, c.number)
+	g.spoil()
 }
 
 func (g *Log) spoil() {
 	g.spoiled = true
 	g.ledger.upset = true
+	g.touch()
+}
+
+// popOldest takes the first call off the list of open ones, in constant time.
+func (g *Log) popOldest() *Entry {
+	c := g.open[0]
+	if len(g.open) <= Window {
+		// Moving a few calls up keeps the list's memory, so that Begin need not allocate.
+		g.open = slices.Delete(g.open, 0, 1)
+	} else {
+		g.open[0] = nil
+		g.open = g.open[1:]
+	}
+	g.returned++
+	return c
 }
 
 func (g *Log) returnOldest() {
-	c := g.open[0]
-	g.open = slices.Delete(g.open, 0, 1)
-	g.returned++
+	c := g.popOldest()
 	outcome := Outcome{Team: c.team}
 	if g.hasFailed(c.number) {
 		f := g.failed[c.number]
@@ -165,10 +202,8 @@ func (g *Log) returnOldest() {
 		outcome.Team = g.last
 	}
 	if outcome.Team != g.last {
-		gone := func(id uint32) bool { return !slices.Contains(outcome.Team.Members, id) }
-		outcome.Lost = filter(g.died, gone)
-		g.died, g.last = slices.DeleteFunc(g.died, gone), outcome.Team
-		slices.Sort(outcome.Lost)
+		outcome.Lost = g.takeLost(outcome.Team)
+		g.last = outcome.Team
 	}
 	c.finish(outcome)
 }

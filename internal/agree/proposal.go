@@ -25,7 +25,7 @@ func (r *proposer) proposal() *pb.Decision {
 	if latest != nil {
 		return latest.GetDecision()
 	}
-	reports := make([]*pb.Report, len(r.members()))
+	reports := make([]*archive, len(r.members()))
 	for i, p := range r.members() {
 		if b.promisedBy(p) {
 			reports[i] = r.reports[p.id]
@@ -39,9 +39,12 @@ func (r *proposer) proposal() *pb.Decision {
 // complete gives a decision the results that reports withheld, or asks for them
 // and returns nil. A worker that is asked counts as not having promised until it
 // answers, so the ballot waits for it, or goes on without it, as for any other.
-func (r *proposer) complete(d *pb.Decision, reports []*pb.Report) *pb.Decision {
+func (r *proposer) complete(d *pb.Decision, reports []*archive) *pb.Decision {
 	lacking := r.fetched.fill(d)
 	for i, p := range r.members() {
+		if reports[i] == nil {
+			continue
+		}
 		if wanted := lacking.takeFrom(reports[i]); wanted != nil {
 			r.owed[p.id] = wanted
 			delete(r.ballot.promises, p.id)
@@ -59,7 +62,7 @@ func (r *proposer) complete(d *pb.Decision, reports []*pb.Report) *pb.Decision {
 func (r *proposer) leasesSuffice() bool {
 	leased := func(p *peer) bool { return r.ballot.promises[p.id].GetLeased() }
 	stays := func(p *peer) bool {
-		return slices.ContainsFunc(r.reports[p.id].GetReplicas(), func(replica *pb.ReplicaReport) bool { return !replica.GetLeaving() })
+		return slices.ContainsFunc(r.reports[p.id].latest.GetReplicas(), func(replica *pb.ReplicaReport) bool { return !replica.GetLeaving() })
 	}
 	return r.anyMember(func(p *peer) bool { return leased(p) && stays(p) }) || r.quorum(leased)
 }

@@ -11,9 +11,11 @@ type proposer struct {
 	ballot  *ballot // the one that it leads, or nil
 
 	// What it has gathered outlives a ballot, because paused ledgers do not change.
-	reports map[uint64]*pb.Report
+	reports map[uint64]*archive
 	fetched results
 	owed    map[uint64]*pb.Results // what it has asked of each worker, and has yet to get
+
+	previous map[uint64]*archive // the reports that it gathered in the epoch before
 }
 
 // ballot is the state of a ballot that this worker leads.
@@ -27,8 +29,8 @@ type ballot struct {
 func (b *ballot) promisedBy(p *peer) bool { return b.promises[p.id] != nil }
 func (b *ballot) acceptedBy(p *peer) bool { return b.accepted[p.id] }
 
-func newProposer(n *node) *proposer {
-	return &proposer{node: n, reports: map[uint64]*pb.Report{}, fetched: results{}, owed: map[uint64]*pb.Results{}}
+func newProposer(n *node, previous map[uint64]*archive) *proposer {
+	return &proposer{node: n, previous: previous, reports: map[uint64]*archive{}, fetched: results{}, owed: map[uint64]*pb.Results{}}
 }
 
 // observe notes another's ballot, which the next of this worker must exceed.
@@ -93,7 +95,7 @@ func (r *proposer) broadcast() {
 }
 
 func (r *proposer) prepare(p *peer) {
-	prepare := &pb.Prepare{Ballot: r.ballot.Ballot, HasReport: r.reports[p.id] != nil, Wanted: r.owed[p.id]}
+	prepare := &pb.Prepare{Ballot: r.ballot.Ballot, HasReport: r.reports[p.id] != nil, HasPrevious: r.previous[p.id] != nil, Wanted: r.owed[p.id]}
 	r.send(p.id, &pb.Control{Body: &pb.Control_Prepare{Prepare: prepare}})
 }
 
@@ -103,8 +105,8 @@ func (r *proposer) leads(b *pb.Ballot) bool {
 }
 
 func (r *proposer) onPromise(from *peer, promise *pb.Promise) {
-	if promise.GetReport() != nil {
-		r.reports[from.id] = promise.GetReport()
+	if promise.GetReport() != nil && r.reports[from.id] == nil {
+		r.onReport(from, promise.GetReport())
 	}
 	r.fetched.add(promise.GetResults())
 	if r.fetched.has(r.owed[from.id]) {
@@ -112,6 +114,18 @@ func (r *proposer) onPromise(from *peer, promise *pb.Promise) {
 	}
 	if r.leads(promise.GetBallot()) && r.reports[from.id] != nil && r.owed[from.id] == nil {
 		r.ballot.promises[from.id] = promise
+	}
+}
+
+func (r *proposer) onReport(from *peer, report *pb.Report) {
+	known := &archive{}
+	if report.GetChangesOnly() {
+		known = r.previous[from.id]
+	}
+	// It is nil if the changes were meant for an earlier leader. The next Prepare asks for all.
+	if known != nil {
+		known.add(report)
+		r.reports[from.id] = known
 	}
 }
 

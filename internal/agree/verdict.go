@@ -13,11 +13,11 @@ import (
 // verdict settles the calls of one group. It returns nil if the view change
 // leaves the group untouched, so that its calls only pause.
 func (c *census) verdict(g *groupCensus) *pb.Verdict {
-	old := g.first.GetMembers()
+	old := g.first.members
 	v := &pb.Verdict{
 		Group:   g.first.GetGroup(),
 		Parent:  g.first.GetParent(),
-		Members: filter(old, func(id uint32) bool { return c.survives(g, id) }),
+		Members: c.survivors(g),
 		Lost:    filter(old, c.died),
 	}
 	if len(v.GetMembers()) == len(old) && !slices.ContainsFunc(old, func(id uint32) bool { return g.records[id].GetSpoiled() }) {
@@ -59,7 +59,7 @@ func (g *groupCensus) commit(v *pb.Verdict) {
 	}
 	kept := map[uint64]*pb.KeptResult{}
 	// † A member that is leaving may have returned a call that no survivor holds.
-	for _, id := range g.first.GetMembers() {
+	for _, id := range g.first.members {
 		for _, result := range g.records[id].GetKept() {
 			kept[result.GetCall()] = result
 		}
@@ -93,8 +93,9 @@ type versions []version
 
 func (g *groupCensus) openCalls(survivors []uint32) map[uint64]versions {
 	open := map[uint64]versions{}
-	for rank, id := range g.first.GetMembers() {
-		if calls := g.records[id].GetOpen(); len(calls) > 0 && slices.Contains(survivors, id) {
+	survives := setOf(survivors)
+	for rank, id := range g.first.members {
+		if calls := g.records[id].GetOpen(); len(calls) > 0 && survives[id] {
 			for _, call := range calls {
 				open[call.GetCall()] = append(open[call.GetCall()], version{call, id, rank})
 			}
@@ -107,11 +108,12 @@ func (g *groupCensus) openCalls(survivors []uint32) map[uint64]versions {
 // no signature, and is in no camp.
 func (vs versions) camps() []versions {
 	var camps []versions
+	bySignature := map[uint64]int{}
 	for _, v := range vs {
-		i := slices.IndexFunc(camps, func(camp versions) bool { return camp[0].GetSignature() == v.GetSignature() })
-		if i >= 0 {
+		if i, ok := bySignature[v.GetSignature()]; ok {
 			camps[i] = append(camps[i], v)
 		} else if v.GetSignature() != 0 {
+			bySignature[v.GetSignature()] = len(camps)
 			camps = append(camps, versions{v})
 		}
 	}

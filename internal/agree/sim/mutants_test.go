@@ -25,14 +25,14 @@ var mutants = []mutant{
 	{"return in order", "log.go",
 		"		c.final = true\n		g.count()\n",
 		"		c.final = true\n		g.count()\n		if c != g.open[0] && c.team == g.last {\n			c.finish(Outcome{Team: c.team})\n		}\n"},
-	{"window", "log.go", "g.open[:min(len(g.open), Window)]", "g.open"},
+	{"window", "log.go", "range g.window() {", "range g.open {"},
 	{"keep small results", "report.go", "if k.valid && wanted(k.call) {", "if false {"},
 	{"keep a whole window", "report.go", "if k.valid && wanted(k.call) {", "if k.valid && wanted(k.call) && k.call+Window > g.held {"},
 	{"fetch withheld results", "proposal.go", "			d = nil\n", ""},
 	{"confirm large calls", "log.go", "c.Work.Confirm(c.team)", "c.final = true"},
 	{"pause after reporting", "log.go", "if g.ledger.paused {", "if false {"},
 	{"leavers results count", "verdict.go",
-		"for _, id := range g.first.GetMembers() {\n		for _, result", "for _, id := range v.GetMembers() {\n		for _, result"},
+		"for _, id := range g.first.members {\n		for _, result", "for _, id := range v.GetMembers() {\n		for _, result"},
 	{"mismatch limits commit", "verdict.go", "return open[k].disagree() || ", "return "},
 	{"success needs proof", "verdict.go", "open[k].unproven(len(v.GetMembers()))", "false"},
 	{"a returned call stands", "verdict.go", "max(number, record.GetReturned())", "min(number, record.GetReturned())"},
@@ -40,6 +40,12 @@ var mutants = []mutant{
 	{"hold nothing behind a doubt", "log.go", " || g.behindDoubt(c)", ""},
 	{"undo before redo", "entry.go", "		c.Work.Undo()\n", ""},
 	{"view remembers losses", "verdict.go", "filter(old, c.died)", "filter(old, func(id uint32) bool { return c.replicas[id] == nil })"},
+	{"report what changed", "log.go", "to be as it was.\n	g.touch()\n", "to be as it was.\n"},
+	{"a departure touches every group", "census.go", "if !allStay {", "if !allStay && false {"},
+	{"changes add to earlier records", "proposer.go", "if report.GetChangesOnly() {", "if false {"},
+	{"a closer reports its pairs", "report.go", "g.closing && !g.closed {", "false {"},
+	{"pairs follow their parent", "install.go", "len(team.Members) < len(g.team.Members) {", "false {"},
+	{"a late group is checked", "install.go", "		g.checkMembers()\n", ""},
 	{"a refusal is not yet proof", "inquest.go", " && (!p.member || !q.isMember())", ""},
 	{"a connection shows life", "inquest.go", "if q.fx.Connected(id) {", "if false {"},
 	{"an answer ends a refusal", "ping.go", "		d.ask(from)\n", ""},
@@ -65,8 +71,13 @@ var mutants = []mutant{
 	{"one first view", "founding.go", " || s.leader != 0 && s.leader != from", ""},
 }
 
-// noticedBy names the stories for mutants that only cost time, which no seed counts as a failure.
-var noticedBy = map[string]string{"an answer ends a refusal": "TestARefusalThatHasPassedDoesNotHoldUpALaterProof"}
+// noticedBy names the stories for mutants that only cost time, which no seed counts as a
+// failure, or that need more groups and view changes in a row than a seed has.
+var noticedBy = map[string]string{
+	"an answer ends a refusal":   "TestARefusalThatHasPassedDoesNotHoldUpALaterProof",
+	"a closer reports its pairs": "TestAMessageThatWasReceivedStandsWhenTheReceiverClosesTheGroup",
+	"pairs follow their parent":  "TestClosingAGroupEndsAPairThatTheCloserNeverOpened",
+}
 
 // TestMutants checks that each patch still applies, and with -mutants that the
 // simulator notices each.

@@ -26,6 +26,7 @@ type worker struct {
 	started     bool
 	joiners     bool
 	sent, ticks int
+	records     int // of groups, in the reports that it has sent
 
 	frozen   int
 	backlog  []func()
@@ -121,6 +122,7 @@ func (w *worker) Send(to uint64, msg *pb.Control) {
 	w.s.happen(k, w, peer)
 	if !w.down { // A fault may strike halfway through a broadcast.
 		w.sent++
+		w.records += countRecords(msg.GetPromise().GetReport())
 		w.s.transmit(w, peer, k, msg)
 	}
 }
