@@ -92,6 +92,9 @@ func maxFloat32AVX2(dst *byte, a *byte, b *byte, size int)
 func divideFloat32AVX2(dst *byte, src *byte, size int, by float32)
 
 //go:noescape
+func savingSumFloat32AVX2(dst *byte, a *byte, b *byte, old *byte, size int)
+
+//go:noescape
 func sumFloat64AVX2(dst *byte, a *byte, b *byte, size int)
 
 //go:noescape
@@ -105,6 +108,9 @@ func maxFloat64AVX2(dst *byte, a *byte, b *byte, size int)
 
 //go:noescape
 func divideFloat64AVX2(dst *byte, src *byte, size int, by float64)
+
+//go:noescape
+func savingSumFloat64AVX2(dst *byte, a *byte, b *byte, old *byte, size int)
 
 //go:noescape
 func streamAVX2(dst *byte, src *byte, size int)
@@ -197,6 +203,9 @@ func maxFloat32AVX512(dst *byte, a *byte, b *byte, size int)
 func divideFloat32AVX512(dst *byte, src *byte, size int, by float32)
 
 //go:noescape
+func savingSumFloat32AVX512(dst *byte, a *byte, b *byte, old *byte, size int)
+
+//go:noescape
 func sumFloat64AVX512(dst *byte, a *byte, b *byte, size int)
 
 //go:noescape
@@ -210,6 +219,9 @@ func maxFloat64AVX512(dst *byte, a *byte, b *byte, size int)
 
 //go:noescape
 func divideFloat64AVX512(dst *byte, src *byte, size int, by float64)
+
+//go:noescape
+func savingSumFloat64AVX512(dst *byte, a *byte, b *byte, old *byte, size int)
 
 //go:noescape
 func streamAVX512(dst *byte, src *byte, size int)

@@ -2737,6 +2737,43 @@ tailDone:
 	VZEROUPPER
 	RET
 
+// func savingSumFloat32AVX2(dst *byte, a *byte, b *byte, old *byte, size int)
+// Requires: AVX, MMX+
+TEXT ·savingSumFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ old+24(FP), BX
+	MOVQ size+32(FP), SI
+	CMPQ SI, $0x00000040
+	JLT  linesDone
+
+lines:
+	VMOVUPS  (CX), Y0
+	VMOVUPS  (DX), Y1
+	VADDPS   Y1, Y0, Y0
+	VMOVUPS  (AX), Y1
+	VMOVNTPS Y1, (BX)
+	VMOVUPS  Y0, (AX)
+	VMOVUPS  32(CX), Y0
+	VMOVUPS  32(DX), Y1
+	VADDPS   Y1, Y0, Y0
+	VMOVUPS  32(AX), Y1
+	VMOVNTPS Y1, 32(BX)
+	VMOVUPS  Y0, 32(AX)
+	ADDQ     $0x00000040, AX
+	ADDQ     $0x00000040, CX
+	ADDQ     $0x00000040, DX
+	ADDQ     $0x00000040, BX
+	SUBQ     $0x00000040, SI
+	CMPQ     SI, $0x00000040
+	JGE      lines
+
+linesDone:
+	SFENCE
+	VZEROUPPER
+	RET
+
 // func sumFloat64AVX2(dst *byte, a *byte, b *byte, size int)
 // Requires: AVX
 TEXT ·sumFloat64AVX2(SB), NOSPLIT, $0-32
@@ -3150,6 +3187,43 @@ tail:
 	JGE     tail
 
 tailDone:
+	VZEROUPPER
+	RET
+
+// func savingSumFloat64AVX2(dst *byte, a *byte, b *byte, old *byte, size int)
+// Requires: AVX, MMX+
+TEXT ·savingSumFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ old+24(FP), BX
+	MOVQ size+32(FP), SI
+	CMPQ SI, $0x00000040
+	JLT  linesDone
+
+lines:
+	VMOVUPS  (CX), Y0
+	VMOVUPS  (DX), Y1
+	VADDPD   Y1, Y0, Y0
+	VMOVUPS  (AX), Y1
+	VMOVNTPS Y1, (BX)
+	VMOVUPS  Y0, (AX)
+	VMOVUPS  32(CX), Y0
+	VMOVUPS  32(DX), Y1
+	VADDPD   Y1, Y0, Y0
+	VMOVUPS  32(AX), Y1
+	VMOVNTPS Y1, 32(BX)
+	VMOVUPS  Y0, 32(AX)
+	ADDQ     $0x00000040, AX
+	ADDQ     $0x00000040, CX
+	ADDQ     $0x00000040, DX
+	ADDQ     $0x00000040, BX
+	SUBQ     $0x00000040, SI
+	CMPQ     SI, $0x00000040
+	JGE      lines
+
+linesDone:
+	SFENCE
 	VZEROUPPER
 	RET
 
@@ -5755,6 +5829,37 @@ tailDone:
 	VZEROUPPER
 	RET
 
+// func savingSumFloat32AVX512(dst *byte, a *byte, b *byte, old *byte, size int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·savingSumFloat32AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ old+24(FP), BX
+	MOVQ size+32(FP), SI
+	CMPQ SI, $0x00000040
+	JLT  linesDone
+
+lines:
+	VMOVUPS  (CX), Z0
+	VMOVUPS  (DX), Z1
+	VADDPS   Z1, Z0, Z0
+	VMOVUPS  (AX), Z1
+	VMOVNTPS Z1, (BX)
+	VMOVUPS  Z0, (AX)
+	ADDQ     $0x00000040, AX
+	ADDQ     $0x00000040, CX
+	ADDQ     $0x00000040, DX
+	ADDQ     $0x00000040, BX
+	SUBQ     $0x00000040, SI
+	CMPQ     SI, $0x00000040
+	JGE      lines
+
+linesDone:
+	SFENCE
+	VZEROUPPER
+	RET
+
 // func sumFloat64AVX512(dst *byte, a *byte, b *byte, size int)
 // Requires: AVX, AVX512F
 TEXT ·sumFloat64AVX512(SB), NOSPLIT, $0-32
@@ -6168,6 +6273,37 @@ tail:
 	JGE     tail
 
 tailDone:
+	VZEROUPPER
+	RET
+
+// func savingSumFloat64AVX512(dst *byte, a *byte, b *byte, old *byte, size int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·savingSumFloat64AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ old+24(FP), BX
+	MOVQ size+32(FP), SI
+	CMPQ SI, $0x00000040
+	JLT  linesDone
+
+lines:
+	VMOVUPS  (CX), Z0
+	VMOVUPS  (DX), Z1
+	VADDPD   Z1, Z0, Z0
+	VMOVUPS  (AX), Z1
+	VMOVNTPS Z1, (BX)
+	VMOVUPS  Z0, (AX)
+	ADDQ     $0x00000040, AX
+	ADDQ     $0x00000040, CX
+	ADDQ     $0x00000040, DX
+	ADDQ     $0x00000040, BX
+	SUBQ     $0x00000040, SI
+	CMPQ     SI, $0x00000040
+	JGE      lines
+
+linesDone:
+	SFENCE
 	VZEROUPPER
 	RET
 

@@ -82,6 +82,8 @@ func Stream(dst, src []byte) { active.stream(dst, src) }
 const (
 	numOps   = Xor + 1
 	numTypes = tensor.TypeFloat64 + 1
+	// line is the size of a cache line, which a store past the cache should fill.
+	line = 64
 )
 
 type (
@@ -96,6 +98,8 @@ type suite struct {
 	widen, narrow [numTypes]convertFunc
 	divide        [numTypes]divideFunc
 	stream        convertFunc
+	// savingSum is nil for most types. It takes whole cache lines, and old must start on one.
+	savingSum [numTypes]SavingFunc
 }
 
 var (

@@ -42,11 +42,13 @@ func suiteAVX2() *suite {
 	s.binary[tensor.TypeFloat32][Min] = checkedBinary(minFloat32AVX2)
 	s.binary[tensor.TypeFloat32][Max] = checkedBinary(maxFloat32AVX2)
 	s.divide[tensor.TypeFloat32] = checkedDivide(divideFloat32AVX2)
+	s.savingSum[tensor.TypeFloat32] = checkedSaving(savingSumFloat32AVX2)
 	s.binary[tensor.TypeFloat64][Sum] = checkedBinary(sumFloat64AVX2)
 	s.binary[tensor.TypeFloat64][Prod] = checkedBinary(prodFloat64AVX2)
 	s.binary[tensor.TypeFloat64][Min] = checkedBinary(minFloat64AVX2)
 	s.binary[tensor.TypeFloat64][Max] = checkedBinary(maxFloat64AVX2)
 	s.divide[tensor.TypeFloat64] = checkedDivide(divideFloat64AVX2)
+	s.savingSum[tensor.TypeFloat64] = checkedSaving(savingSumFloat64AVX2)
 	s.stream = checkedStream(streamAVX2)
 	return s
 }
@@ -87,11 +89,13 @@ func suiteAVX512() *suite {
 	s.binary[tensor.TypeFloat32][Min] = checkedBinary(minFloat32AVX512)
 	s.binary[tensor.TypeFloat32][Max] = checkedBinary(maxFloat32AVX512)
 	s.divide[tensor.TypeFloat32] = checkedDivide(divideFloat32AVX512)
+	s.savingSum[tensor.TypeFloat32] = checkedSaving(savingSumFloat32AVX512)
 	s.binary[tensor.TypeFloat64][Sum] = checkedBinary(sumFloat64AVX512)
 	s.binary[tensor.TypeFloat64][Prod] = checkedBinary(prodFloat64AVX512)
 	s.binary[tensor.TypeFloat64][Min] = checkedBinary(minFloat64AVX512)
 	s.binary[tensor.TypeFloat64][Max] = checkedBinary(maxFloat64AVX512)
 	s.divide[tensor.TypeFloat64] = checkedDivide(divideFloat64AVX512)
+	s.savingSum[tensor.TypeFloat64] = checkedSaving(savingSumFloat64AVX512)
 	s.stream = checkedStream(streamAVX512)
 	return s
 }

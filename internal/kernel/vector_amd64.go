@@ -60,14 +60,23 @@ func checkedDivide[T float](asm func(dst, src *byte, size int, by T)) divideFunc
 
 //go:noinline
 func checkedStream(asm func(dst, src *byte, size int)) convertFunc {
-	const line = 64
 	return func(dst, src []byte) {
 		checkLengths(len(dst) == len(src))
 		reportAccess(dst, src, nil)
-		head := copy(dst[:min(int(-uintptr(address(dst))%line), len(dst))], src)
+		head := copy(dst[:beforeLine(dst)], src)
 		tail := head + (len(dst)-head)&^(line-1)
 		asm(first(dst[head:]), first(src[head:]), tail-head)
 		copy(dst[tail:], src[tail:])
+	}
+}
+
+//go:noinline
+func checkedSaving(asm func(dst, a, b, old *byte, size int)) SavingFunc {
+	return func(dst, a, b, old []byte) {
+		checkLengths(len(a) == len(dst) && len(b) == len(dst) && len(old) == len(dst))
+		reportAccess(dst, a, b)
+		reportAccess(old, nil, nil)
+		asm(first(dst), first(a), first(b), first(old), len(dst))
 	}
 }
 

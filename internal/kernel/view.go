@@ -45,6 +45,9 @@ func aligned[T tensor.Element](b []byte) bool {
 	return uintptr(address(b))%uintptr(sizeOf[T]()) == 0
 }
 
+// beforeLine returns how many bytes of b lie before the first start of a cache line.
+func beforeLine(b []byte) int { return min(int(-uintptr(address(b))%line), len(b)) }
+
 func address(b []byte) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(b)) }
 
 func sizeOf[T tensor.Element]() int {

@@ -42,6 +42,29 @@ func streamKernel(name string, v isa) {
 	build.RET()
 }
 
+// savingKernel is a binary kernel on whole cache lines that also copies what dst
+// held to old, past the cache. old starts on a line. The format must load
+// elements unchanged.
+func savingKernel(name string, f format, op operation) {
+	declare(name, "dst, a, b, old *byte, size int")
+	dst := newStream("dst", f)
+	a := newStream("a", f)
+	b := newStream("b", f)
+	old := newStream("old", f)
+	combine := op()
+	store := dst.storer()
+	p := pass{label: "lines", steps: 64 / f.bytes, unit: vectors{}}
+	p.repeat(build.Load(build.Param("size"), build.GP64()), []stream{dst, a, b, old}, func(i int) {
+		// Loads come first: one would wait for an earlier store at the same offset in another page.
+		result := combine(p.load(a, i), p.load(b, i))
+		build.VMOVNTPS(p.load(dst, i), at(p, old, i))
+		p.store(dst, i, store, result)
+	})
+	build.SFENCE()
+	build.VZEROUPPER()
+	build.RET()
+}
+
 func declare(name, params string) {
 	build.TEXT(name, build.NOSPLIT, fmt.Sprintf("func(%s)", params))
 	build.Pragma("noescape")

@@ -53,6 +53,8 @@ type element struct {
 	wrapsAs string
 	// divides is set for the types that have Divide.
 	divides *floats
+	// saves is set for the types whose sum can save its destination in the same pass.
+	saves bool
 }
 
 func elements(v isa) []element {
@@ -64,8 +66,8 @@ func elements(v isa) []element {
 		{name: "Uint64", format: v.whole(8), ops: v.uint64s(), wrapsAs: "Int64"},
 		{name: "Float16", format: v.float16(), ops: f32.arithmetic()},
 		{name: "BFloat16", format: v.bfloat16(), ops: f32.arithmetic()},
-		{name: "Float32", format: v.whole(4), ops: f32.arithmetic(), divides: &f32},
-		{name: "Float64", format: v.whole(8), ops: f64.arithmetic(), divides: &f64},
+		{name: "Float32", format: v.whole(4), ops: f32.arithmetic(), divides: &f32, saves: true},
+		{name: "Float64", format: v.whole(8), ops: f64.arithmetic(), divides: &f64, saves: true},
 	}
 }
 
@@ -82,6 +84,10 @@ func emit(t *table, v isa, e element) {
 	if e.divides != nil {
 		divideKernel("divide"+name, *e.divides)
 		t.add("divide[tensor.Type%s] = checkedDivide(divide%s)", e.name, name)
+	}
+	if e.saves {
+		savingKernel("savingSum"+name, e.format, e.ops.sum)
+		t.add("savingSum[tensor.Type%s] = checkedSaving(savingSum%s)", e.name, name)
 	}
 }
 
