@@ -3,6 +3,8 @@ package tensor
 import (
 	"fmt"
 	"strings"
+
+	"github.com/rondo-go/rondo/internal/raw"
 )
 
 // maxPrinted is the most elements that String shows.
@@ -61,4 +63,4 @@ var formats = [...]func(data []byte, i int) string{
 	TypeFloat64:  formatAt[float64],
 }
 
-func formatAt[T Element](data []byte, i int) string { return fmt.Sprint(valuesOf[T](data)[i]) }
+func formatAt[T Element](data []byte, i int) string { return fmt.Sprint(raw.Slice[T](data)[i]) }

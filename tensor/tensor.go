@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rondo-go/rondo/internal/bulk"
+	"github.com/rondo-go/rondo/internal/raw"
 )
 
 // A Tensor is an array of one element type with any number of axes, laid out in
@@ -33,17 +34,17 @@ func New[T Element](values []T, shape ...int) (Tensor, error) {
 	if n != len(values) {
 		return Tensor{}, fmt.Errorf("tensor: shape %v needs %d elements, got %d", shape, n, len(values))
 	}
-	return Tensor{dtype: dtype, shape: slices.Clone(shape), data: bytesOf(values)}, nil
+	return Tensor{dtype: dtype, shape: slices.Clone(shape), data: raw.Bytes(values)}, nil
 }
 
 // Vector returns a tensor with one axis over values, which it does not copy.
 func Vector[T Element](values ...T) Tensor {
-	return Tensor{dtype: DTypeOf[T](), shape: []int{len(values)}, data: bytesOf(values)}
+	return Tensor{dtype: DTypeOf[T](), shape: []int{len(values)}, data: raw.Bytes(values)}
 }
 
 // Scalar returns a tensor with no axes that holds value.
 func Scalar[T Element](value T) Tensor {
-	return Tensor{dtype: DTypeOf[T](), data: bytesOf([]T{value})}
+	return Tensor{dtype: DTypeOf[T](), data: raw.Bytes([]T{value})}
 }
 
 // Zeros returns a new dense tensor of zeros, of at most 4 GiB.
@@ -75,7 +76,7 @@ func FromBytes(dtype DType, data []byte, shape ...int) (Tensor, error) {
 			return Tensor{}, fmt.Errorf("tensor: byte %d of a bool tensor is %d, not 0 or 1", i, data[i])
 		}
 	}
-	if !aligned(data, dtype.Size()) {
+	if !raw.Aligned(data, dtype.Size()) {
 		data = alignedCopy(data)
 	}
 	return Tensor{dtype: dtype, shape: slices.Clone(shape), data: slices.Clip(data)}, nil
@@ -113,7 +114,7 @@ func Values[T Element](t Tensor) ([]T, error) {
 		return nil, err
 	}
 	data, err := t.Bytes()
-	return valuesOf[T](data), err
+	return raw.Slice[T](data), err
 }
 
 // At returns one element, given its index on each axis. It expands nothing.
@@ -135,7 +136,7 @@ func At[T Element](t Tensor, index ...int) (T, error) {
 	if t.constant {
 		offset = 0
 	}
-	return valuesOf[T](t.data)[offset], nil
+	return raw.Slice[T](t.data)[offset], nil
 }
 
 // Clone returns a copy that shares no elements with t. A constant stays one.

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/rondo-go/rondo/internal/raw"
 )
 
 func must(t Tensor, err error) Tensor {
@@ -133,7 +135,7 @@ func TestNothingOutsideChangesAShapeOrAConstant(t *testing.T) {
 func TestFromBytesAligns(t *testing.T) {
 	data := allocate(9)[1:]
 	copy(data, Scalar(1.5).data)
-	if x := must(FromBytes(TypeFloat64, data)); !aligned(x.data, 8) || !x.Equal(Scalar(1.5)) {
+	if x := must(FromBytes(TypeFloat64, data)); !raw.Aligned(x.data, 8) || !x.Equal(Scalar(1.5)) {
 		t.Errorf("got %v at %p", x, x.data)
 	}
 }

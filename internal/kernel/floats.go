@@ -1,6 +1,10 @@
 package kernel
 
-import "math"
+import (
+	"math"
+
+	"github.com/rondo-go/rondo/internal/raw"
+)
 
 type float interface{ float32 | float64 }
 
@@ -72,7 +76,7 @@ func nanOf[T float](a, b T) T {
 
 // quiet sets the highest bit of the fraction of x.
 func quiet[T float](x T) T {
-	if sizeOf[T]() == 4 {
+	if raw.Size[T]() == 4 {
 		return T(math.Float32frombits(math.Float32bits(float32(x)) | 1<<22))
 	}
 	return T(math.Float64frombits(math.Float64bits(float64(x)) | 1<<51))

@@ -4,22 +4,15 @@ import (
 	"runtime"
 	"unsafe"
 
+	"github.com/rondo-go/rondo/internal/raw"
 	"github.com/rondo-go/rondo/tensor"
 )
 
-// Bytes returns the memory of s, without copying it.
-func Bytes[T tensor.Element](s []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*sizeOf[T]())
-}
+// Bytes is [raw.Bytes] for the element types.
+func Bytes[T tensor.Element](s []T) []byte { return raw.Bytes(s) }
 
-// Slice returns the whole elements in b, without copying them. Portable
-// callers pass memory that is aligned for T.
-func Slice[T tensor.Element](b []byte) []T {
-	if len(b) < sizeOf[T]() {
-		return nil
-	}
-	return unsafe.Slice((*T)(address(b)), len(b)/sizeOf[T]())
-}
+// Slice is [raw.Slice] for the element types.
+func Slice[T tensor.Element](b []byte) []T { return raw.Slice[T](b) }
 
 // Overlap reports whether a and b share at least one byte.
 func Overlap(a, b []byte) bool {
@@ -36,21 +29,14 @@ func source[T tensor.Element](b []byte) []T {
 	if loadsUnaligned || aligned[T](b) {
 		return Slice[T](b)
 	}
-	s := make([]T, len(b)/sizeOf[T]())
+	s := make([]T, len(b)/raw.Size[T]())
 	copy(Bytes(s), b)
 	return s
 }
 
-func aligned[T tensor.Element](b []byte) bool {
-	return uintptr(address(b))%uintptr(sizeOf[T]()) == 0
-}
+func aligned[T tensor.Element](b []byte) bool { return raw.Aligned(b, raw.Size[T]()) }
 
 // beforeLine returns how many bytes of b lie before the first start of a cache line.
 func beforeLine(b []byte) int { return min(int(-uintptr(address(b))%line), len(b)) }
 
 func address(b []byte) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(b)) }
-
-func sizeOf[T tensor.Element]() int {
-	var v T
-	return int(unsafe.Sizeof(v))
-}
