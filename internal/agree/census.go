@@ -126,8 +126,8 @@ func (c *census) parentMembers(g *groupCensus) map[uint32]bool {
 	return c.parents[parent]
 }
 
-func setOf(ids []uint32) map[uint32]bool {
-	set := make(map[uint32]bool, len(ids))
+func setOf[ID comparable](ids []ID) map[ID]bool {
+	set := make(map[ID]bool, len(ids))
 	for _, id := range ids {
 		set[id] = true
 	}

@@ -23,6 +23,7 @@ type inquest struct {
 	told     uint64               // the worker that has been told of all this one's refusals
 	suspects map[uint64]*evidence // in the inquest that this worker holds itself
 	asked    bool                 // it has asked the others about all of those
+	cursor   int                  // the index of the witness that it last had to wait for
 }
 
 // inquestDetector is what an inquest needs of the failure detector.
@@ -36,8 +37,8 @@ type inquestDetector interface {
 
 // evidence is what is known against one suspect.
 type evidence struct {
-	refused      time.Duration            // when a member last said that it was refused
-	disconnected map[uint64]time.Duration // when each last said that it has no connection
+	refused      time.Duration   // when a member last said that it was refused
+	disconnected []time.Duration // by peer index: when each last said that it has no connection
 }
 
 // reset begins a new epoch.
@@ -45,6 +46,7 @@ func (q *inquest) reset() {
 	q.told = 0
 	q.suspects = nil
 	q.asked = false
+	q.cursor = 0
 }
 
 func (q *inquest) idle() bool { return len(q.suspects) == 0 }
@@ -90,9 +92,8 @@ func (q *inquest) reportRefusals() {
 // testify tells a worker of this one's refusals, and of the suspects it asked about.
 func (q *inquest) testify(to uint64, suspects []uint64) {
 	testimony := &pb.Testimony{Refused: q.which(q.detector.refusing)}
-	inQuestion := func(p *peer) bool {
-		return p.id != q.id && (q.detector.refusing(p) || slices.Contains(suspects, p.id))
-	}
+	named := setOf(suspects)
+	inQuestion := func(p *peer) bool { return p.id != q.id && (q.detector.refusing(p) || named[p.id]) }
 	for _, id := range q.which(inQuestion) {
 		if q.fx.Connected(id) {
 			q.fx.Probe(id) // If the connection is about to close, the refusal that follows is passed on.
@@ -111,7 +112,7 @@ func (q *inquest) onTestimony(from *peer, testimony *pb.Testimony) {
 	}
 	for _, id := range testimony.GetDisconnected() {
 		if e := q.suspects[id]; e != nil {
-			e.disconnected[from.id] = q.now
+			e.disconnected[from.index] = q.now
 		}
 	}
 }
@@ -121,7 +122,7 @@ func (q *inquest) open(suspect uint64) *evidence {
 		q.suspects = map[uint64]*evidence{}
 	}
 	if q.suspects[suspect] == nil {
-		q.suspects[suspect] = &evidence{disconnected: map[uint64]time.Duration{}}
+		q.suspects[suspect] = &evidence{disconnected: slices.Repeat([]time.Duration{never}, len(q.peers))}
 		q.asked = false
 	}
 	return q.suspects[suspect]
@@ -133,16 +134,19 @@ func (q *inquest) hold() {
 		return
 	}
 	names := q.which(func(p *peer) bool { return !p.dead && q.suspects[p.id] != nil })
+	cases := make([]*evidence, len(names))
+	for i, id := range names {
+		cases[i] = q.suspects[id]
+	}
 	testified := func(witness *peer) bool {
-		return !slices.ContainsFunc(names, func(id uint64) bool {
-			at, said := q.suspects[id].disconnected[witness.id]
-			return !said || !q.detector.fresh(at)
-		})
+		return !slices.ContainsFunc(cases, func(e *evidence) bool { return !q.detector.fresh(e.disconnected[witness.index]) })
 	}
 	awaited := func(p *peer) bool { return q.isWitness(p) && !testified(p) }
 	// † One open connection anywhere shows that a suspect lives. A majority need not
 	// wait for the silent, since it may evict them.
-	if !q.anyMember(func(p *peer) bool { return awaited(p) && (!q.detector.silent(p) || !q.majority(testified)) }) {
+	mustWait := q.anyFromCursor(func(p *peer) bool { return !q.detector.silent(p) && awaited(p) }) ||
+		!q.majority(testified) && q.anyMember(awaited)
+	if !mustWait {
 		q.markDead(names...)
 		q.suspects = nil
 		return
@@ -153,6 +157,19 @@ func (q *inquest) hold() {
 			q.send(id, &pb.Control{Body: &pb.Control_Inquest{Inquest: &pb.Inquest{Workers: names}}})
 		}
 	}
+}
+
+// anyFromCursor reports whether pick holds for a member. It begins at the last for
+// which it did, so that a testimony does not cost a look at all that came before it.
+func (q *inquest) anyFromCursor(pick func(*peer) bool) bool {
+	members := q.members()
+	for range members {
+		if pick(members[q.cursor]) {
+			return true
+		}
+		q.cursor = (q.cursor + 1) % len(members)
+	}
+	return false
 }
 
 // isWitness reports whether the inquest needs to hear from a member. A joiner may
