@@ -22,6 +22,7 @@ var opNames = names([]rondo.Op{rondo.Sum, rondo.Prod, rondo.Min, rondo.Max, rond
 type benchFlags struct {
 	smallest, largest, op, dtype      string
 	factor, iterations, warmup, check int
+	replicas                          int
 	json                              bool
 }
 
@@ -49,9 +50,11 @@ COLLECTIVE is one of these, by default the first:
 	set.StringVarP(&flags.op, "op", "o", "sum", "reduce with `OP`: "+strings.Join(opNames, ", "))
 	set.StringVarP(&flags.dtype, "datatype", "d", "float32", "use elements of `TYPE`, as in int64, half or bfloat16")
 	set.IntVarP(&flags.check, "check", "c", 1, "check the results, unless `N` is 0")
+	set.IntVar(&flags.replicas, "replicas", 1, "run `N` ranks in this worker")
 	set.BoolVar(&flags.json, "json", false, "print a line of JSON for each size")
 	complete(cmd, map[string][]string{
 		"minbytes": nil, "maxbytes": nil, "stepfactor": nil, "iters": nil, "warmup_iters": nil, "op": opNames, "datatype": nil, "check": nil,
+		"replicas": nil,
 	})
 	return cmd
 }
@@ -74,7 +77,7 @@ func (f *benchFlags) run(cmd *cobra.Command, args []string) error {
 			err = fmt.Errorf("%d elements were wrong", wrong)
 		}
 		return err
-	})
+	}, rondo.WithReplicas(f.replicas))
 }
 
 func (f *benchFlags) print(out io.Writer, row bench.Row, first bool) error {

@@ -267,6 +267,16 @@ func TestCommandSaysALibraryErrorOnce(t *testing.T) {
 	}
 }
 
+func TestBenchRunsTheReplicasAskedFor(t *testing.T) {
+	t.Parallel()
+	s := startRondo(t, "bench", "--replicas", "3", "-e", "8", "--json")
+	s.ends(0)
+	if !strings.Contains(s.stdout.String(), `"ranks":3,`) {
+		t.Errorf("stdout is:\n%s", s.stdout)
+	}
+	startRondo(t, "bench", "--replicas", "0").ends(1, "from 1 to 1024 replicas")
+}
+
 func TestCommandDescribesItself(t *testing.T) {
 	t.Parallel()
 	for args, want := range map[string]string{

@@ -37,12 +37,17 @@ func parseTimings(b *testing.B, output string) (timings []timing) {
 func (c cell) benchCommand(b *testing.B) procs.Command {
 	warmup, timed := calls(c.ranks(), c.size)
 	size := strconv.Itoa(c.size)
-	return procs.Build(b, "cmd/rondo").With("bench", c.collective, "--json", "-b", size, "-e", size, "-w", strconv.Itoa(warmup), "-n", strconv.Itoa(timed))
+	command := procs.Build(b, "cmd/rondo").With("bench", c.collective, "--json", "--replicas", strconv.Itoa(c.replicas))
+	return command.With("-b", size, "-e", size, "-w", strconv.Itoa(warmup), "-n", strconv.Itoa(timed))
 }
 
 func (c cell) rondo(b *testing.B) timing {
-	job := procs.StartJob(b, c.workers, c.benchCommand(b), "RONDO_TRANSPORT="+c.transport, "RONDO_REPLICAS="+strconv.Itoa(c.replicas))
-	return parseTimings(b, job.Succeeds()[0])[0]
+	job := procs.StartJob(b, c.workers, c.benchCommand(b), "RONDO_TRANSPORT="+c.transport)
+	output := job.Succeeds()[0]
+	if !strings.Contains(output, fmt.Sprintf(`"ranks":%d,`, c.ranks())) {
+		b.Fatalf("%v did not run on %d ranks:\n%s", c, c.ranks(), output)
+	}
+	return parseTimings(b, output)[0]
 }
 
 // gloo times all the sizes in one run, since PyTorch is slow to start.
