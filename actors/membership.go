@@ -3,6 +3,7 @@ package actors
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -13,9 +14,10 @@ import (
 // membership is the membership actor as the rest of the worker sees it. Its methods send it messages, and may be called
 // from any goroutine. Only receive touches the state behind it.
 type membership struct {
-	root  *actor.RootContext
-	pid   *actor.PID
-	state *membershipState
+	network mesh.Network
+	root    *actor.RootContext
+	pid     *actor.PID
+	state   *membershipState
 
 	ticking atomic.Bool // A tick waits in the queue.
 	midStep atomic.Bool // A crash now would leave the state half changed.
@@ -35,7 +37,7 @@ type (
 
 func newMembership(w *Worker) *membership {
 	pid := w.Network.System().NewLocalPID(workerName + "/" + membershipName)
-	return &membership{root: w.root, pid: pid, state: newMembershipState(w, pid.GetId())}
+	return &membership{network: w.Network, root: w.root, pid: pid, state: newMembershipState(w, pid.GetId())}
 }
 
 func (m *membership) receive(ctx actor.Context) {
@@ -77,7 +79,9 @@ func (m *membership) takeQueue() []membershipInput {
 	return inputs
 }
 
+// tick is for the goroutine that the clock wakes.
 func (m *membership) tick() {
+	m.network.Pulse()
 	if m.ticking.CompareAndSwap(false, true) {
 		m.post(tickDue{})
 	}
@@ -104,6 +108,10 @@ func (l *listener) Suspected(worker uint64)          { l.membership.suspect(work
 func (l *listener) Dead(worker uint64)               { l.membership.post(portRefused{worker}) }
 func (l *listener) Refused(err error)                { l.membership.post(joinRefused{err}) }
 func (l *listener) LaneAccepted(conn *mesh.LaneConn) { l.board.Accept(conn) }
+
+func (l *listener) Starved(worker uint64, delay time.Duration) {
+	l.membership.post(workerStarved{worker, delay})
+}
 
 func (l *listener) Broken(worker uint64, path mesh.Path) {
 	if path == mesh.BulkPath {

@@ -1,8 +1,10 @@
 package actors
 
 import (
+	"errors"
 	"fmt"
 
+	"github.com/rondo-go/rondo/internal/agree"
 	pb "github.com/rondo-go/rondo/messages"
 )
 
@@ -44,6 +46,9 @@ func (s *membershipState) Stop(err error) {
 	}
 	if err != nil && s.breakage != nil {
 		err = fmt.Errorf("%w (%w)", err, s.breakage)
+	}
+	if errors.Is(err, agree.ErrEvicted) || errors.Is(err, agree.ErrNoQuorum) {
+		err = s.starvation.explain(err, s.machine.View())
 	}
 	s.w.Stop(err)
 }

@@ -1,6 +1,10 @@
 package actors
 
-import pb "github.com/rondo-go/rondo/messages"
+import (
+	"time"
+
+	pb "github.com/rondo-go/rondo/messages"
+)
 
 // A membershipInput is a message that the membership actor turns into one step of the protocol.
 type membershipInput interface{ isMembershipInput() }
@@ -13,6 +17,11 @@ type (
 	workerFound struct{ worker *pb.Worker }
 	// workerSuspected is a doubt raised by gossip or by a broken connection.
 	workerSuspected struct{ worker uint64 }
+	// workerStarved says that the goroutines of a worker, perhaps this one, wait for so long at each turn.
+	workerStarved struct {
+		worker uint64
+		delay  time.Duration
+	}
 	// portRefused says that a worker's port refuses connections, and that none with it is open.
 	portRefused struct{ worker uint64 }
 	// joinRefused says why a worker at a join address would not have this one.
@@ -41,6 +50,7 @@ type (
 func (peerMessage) isMembershipInput()     {}
 func (workerFound) isMembershipInput()     {}
 func (workerSuspected) isMembershipInput() {}
+func (workerStarved) isMembershipInput()   {}
 func (portRefused) isMembershipInput()     {}
 func (joinRefused) isMembershipInput()     {}
 func (tickDue) isMembershipInput()         {}

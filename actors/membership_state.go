@@ -18,6 +18,10 @@ type membershipState struct {
 	machine *agree.Machine
 	courier *fragment.Courier
 
+	starvation *starvation
+	ticked     time.Duration // When the machine was last given a tick.
+	warned     bool          // The log has said that this worker is starved.
+
 	met     bool          // Another worker of the job has been found.
 	refusal error         // The latest from a worker that would not have this one.
 	refused time.Duration // When the first refusal came.
@@ -26,7 +30,7 @@ type membershipState struct {
 }
 
 func newMembershipState(w *Worker, name string) *membershipState {
-	s := &membershipState{w: w, name: name}
+	s := &membershipState{w: w, name: name, starvation: newStarvation(w.Self.GetId(), w.Timeout)}
 	s.machine = agree.NewMachine(w.Config.Config, s)
 	s.courier = fragment.NewCourier(w.Self.GetId(), w.Timeout, s.transmit)
 	return s
@@ -44,6 +48,8 @@ func (s *membershipState) handle(input membershipInput) {
 		s.machine.Found(now, msg.worker)
 	case workerSuspected:
 		s.machine.Suspected(now, msg.worker)
+	case workerStarved:
+		s.noteStarved(now, msg.worker, msg.delay)
 	case portRefused:
 		s.machine.Refused(now, msg.worker)
 	case joinRefused:
@@ -73,7 +79,26 @@ func (s *membershipState) noteRefusal(now time.Duration, cause error) {
 	s.refusal = cause
 }
 
+func (s *membershipState) noteStarved(now time.Duration, worker uint64, delay time.Duration) {
+	s.starvation.note(now, worker, delay)
+	if worker == s.w.Self.GetId() && delay >= s.w.Timeout && !s.warned {
+		s.warned = true
+		s.w.Logger.Warn("rondo: this worker's goroutines wait so long to run that it risks eviction; "+starvationRemedy,
+			"waited", delay.Round(time.Millisecond))
+	}
+}
+
+// tick slows the protocol down while a member is starved. The machine counts at most two intervals of anyone's silence for
+// each tick, so fewer ticks stretch all its waits alike. That is safe, since to the machine it is a series of short pauses,
+// and the lease goes by the real time.
 func (s *membershipState) tick(now time.Duration) {
+	s.starvation.forgetOld(now)
+	stretch := s.starvation.stretch(now, s.machine.View())
+	s.w.clock.setStretch(stretch)
+	if stretch > 1 && float64(now-s.ticked) < stretch*float64(2*s.w.TickInterval()) {
+		return
+	}
+	s.ticked = now
 	s.courier.Tick(now)
 	s.machine.Tick(now)
 	// A refusal is not final at once, since it may come from an old job that is just giving up its port.

@@ -63,7 +63,7 @@ func (r *Replica) tick() (timing bool) {
 func (r *Replica) tickCancelled() {
 	r.cancelled = slices.DeleteFunc(r.cancelled, func(c *Call) bool { return c.Record.Judged() })
 	for _, c := range r.cancelled {
-		if c.waited += r.w.TickInterval(); c.waited >= 2*r.w.Timeout {
+		if c.waited += r.w.clock.patientTick(); c.waited >= 2*r.w.Timeout {
 			r.end(fmt.Errorf("%w: the job gave no verdict within %v on a call that was given up: %w",
 				agree.ErrEvicted, c.waited, c.ctx.Err()))
 		}

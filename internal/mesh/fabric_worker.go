@@ -38,6 +38,9 @@ func (a *attached) Start(listener Listener) {
 // Learn has nothing to do, since every attached worker is reachable.
 func (*attached) Learn(*messages.Worker) {}
 
+// Pulse has nothing to tell, since the workers of a fabric share one run queue.
+func (*attached) Pulse() {}
+
 func (a *attached) Forget(worker uint64) {
 	a.fabric.change(func(*news) { a.fabric.empty(direction{a.self.Id, worker}) })
 }

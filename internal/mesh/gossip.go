@@ -89,7 +89,6 @@ func (g *gossip) NotifyLeave(member *memberlist.Node) {
 func (g *gossip) NodeMeta(int) []byte { return g.meta }
 
 func (*gossip) NotifyUpdate(*memberlist.Node)   {}
-func (*gossip) NotifyMsg([]byte)                {}
 func (*gossip) GetBroadcasts(int, int) [][]byte { return nil }
 func (*gossip) LocalState(bool) []byte          { return nil }
 func (*gossip) MergeRemoteState([]byte, bool)   {}

@@ -102,7 +102,7 @@ func (t *gossipTransport) isNews(address string, err error) bool {
 func (t *gossipTransport) WriteTo(packet []byte, address string) (time.Time, error) {
 	to, err := netip.ParseAddrPort(address)
 	if err == nil {
-		_, err = t.node.port.udp.WriteToUDPAddrPort(packet, to)
+		err = sendDatagram(t.node.port.udp, packet, to)
 	}
 	return time.Now(), err
 }

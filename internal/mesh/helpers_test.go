@@ -126,17 +126,22 @@ func suspected(worker uint64) string         { return fmt.Sprintf("suspected %d.
 func broken(worker uint64, path Path) string { return fmt.Sprintf("broken %d/%d.", worker, path) }
 func dead(worker uint64) string              { return fmt.Sprintf("dead %d.", worker) }
 
+func starved(worker uint64, delay time.Duration) string {
+	return fmt.Sprintf("starved %d for %v.", worker, delay)
+}
+
 type reporter struct {
 	report func(string)
 	lane   func(*LaneConn)
 }
 
-func (r reporter) Found(w *messages.Worker)        { r.report(found(w.Id)) }
-func (r reporter) Suspected(worker uint64)         { r.report(suspected(worker)) }
-func (r reporter) Broken(worker uint64, path Path) { r.report(broken(worker, path)) }
-func (r reporter) Dead(worker uint64)              { r.report(dead(worker)) }
-func (r reporter) Refused(err error)               { r.report("refused: " + err.Error()) }
-func (r reporter) LaneAccepted(lane *LaneConn)     { r.lane(lane) }
+func (r reporter) Found(w *messages.Worker)                   { r.report(found(w.Id)) }
+func (r reporter) Suspected(worker uint64)                    { r.report(suspected(worker)) }
+func (r reporter) Broken(worker uint64, path Path)            { r.report(broken(worker, path)) }
+func (r reporter) Dead(worker uint64)                         { r.report(dead(worker)) }
+func (r reporter) Starved(worker uint64, delay time.Duration) { r.report(starved(worker, delay)) }
+func (r reporter) Refused(err error)                          { r.report("refused: " + err.Error()) }
+func (r reporter) LaneAccepted(lane *LaneConn)                { r.lane(lane) }
 
 // worker is a started Network in this process, with an actor named inbox.
 type worker struct {

@@ -144,9 +144,10 @@ func isRondoType(name string) bool { return strings.HasPrefix(name, "rondo.v1.")
 // deaf is the Listener before Start and after Close.
 type deaf struct{}
 
-func (deaf) Found(*messages.Worker)      {}
-func (deaf) Suspected(uint64)            {}
-func (deaf) Broken(uint64, Path)         {}
-func (deaf) Dead(uint64)                 {}
-func (deaf) Refused(error)               {}
-func (deaf) LaneAccepted(lane *LaneConn) { lane.Conn.Close() }
+func (deaf) Found(*messages.Worker)        {}
+func (deaf) Suspected(uint64)              {}
+func (deaf) Broken(uint64, Path)           {}
+func (deaf) Dead(uint64)                   {}
+func (deaf) Starved(uint64, time.Duration) {}
+func (deaf) Refused(error)                 {}
+func (deaf) LaneAccepted(lane *LaneConn)   { lane.Conn.Close() }

@@ -9,6 +9,7 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -40,6 +41,10 @@ type Network interface {
 	PID(worker uint64, path Path, name string) *actor.PID
 	// Probe looks, in the background, for the sign that a worker is dead.
 	Probe(worker uint64)
+	// Pulse tells the job if this worker is starved. The network does that on a timer
+	// of its own. But a frequent timer can take that one's turn at each firing, so
+	// the goroutine that such a timer wakes should call Pulse first.
+	Pulse()
 	// Connected reports whether a connection of remoting or a lane, dialled by
 	// either end, is open between this worker and another.
 	Connected(worker uint64) bool
@@ -87,6 +92,10 @@ type Listener interface {
 	// once answered, and no connection with it is open. Others may know better.
 	// It may be reported more than once.
 	Dead(worker uint64)
+	// Starved reports that a worker, perhaps this one, runs but answers late, since
+	// its goroutines wait for delay at each turn. It is repeated several times in
+	// each failure timeout while that lasts.
+	Starved(worker uint64, delay time.Duration)
 	// Refused reports that a worker named in Config.Join would not have this
 	// one, because of its secret, job name or wire version.
 	Refused(error)

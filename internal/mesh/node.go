@@ -25,6 +25,7 @@ type node struct {
 	tasks    *tasks.Group
 	gossip   *gossip
 	remoting *remoting
+	pulse    *pulse
 
 	starting, closing sync.Once
 }
@@ -79,6 +80,7 @@ func (n *node) assemble(address netip.AddrPort) (err error) {
 	if n.gossip, err = newGossip(n, address); err != nil {
 		return err
 	}
+	n.pulse = newPulse(n.config.Timeout, n.gossip.announceStarved)
 	if n.remoting, err = newRemoting(n); err != nil {
 		n.gossip.close()
 		return err
@@ -99,6 +101,7 @@ func (n *node) Start(listener Listener) {
 		}
 		n.tasks.Start(n.gossip.transport.receivePackets)
 		n.tasks.Start(newSeeker(n).run)
+		n.pulse.start(n.tasks)
 	})
 }
 
@@ -107,6 +110,8 @@ func (n *node) Learn(w *messages.Worker) {
 		n.peers.learn(w)
 	}
 }
+
+func (n *node) Pulse() { n.pulse.beat() }
 
 func (n *node) Forget(worker uint64) { n.remoting.forget(worker) }
 

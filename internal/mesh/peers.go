@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/rondo-go/rondo/messages"
 )
@@ -28,6 +29,8 @@ type peer struct {
 	probing, reprobe bool
 }
 
+func (p *peer) undead() bool { return p.address != "" && !p.dead }
+
 func (p *peer) meet() {
 	p.met = true
 	p.dead = false
@@ -38,6 +41,8 @@ func (p *peer) meet() {
 type peers struct {
 	mu   sync.Mutex
 	byID map[uint64]*peer
+	// addresses holds those of the undead, for a reader that cannot wait for the lock. It is replaced, and never changed.
+	addresses atomic.Pointer[[]netip.AddrPort]
 }
 
 // learn records a worker's address and reports whether it was news.
@@ -63,7 +68,30 @@ func (ps *peers) update(worker uint64, change func(*peer)) {
 	if ps.byID[worker] == nil {
 		ps.byID[worker] = &peer{id: worker}
 	}
-	change(ps.byID[worker])
+	p := ps.byID[worker]
+	wasUndead := p.undead()
+	change(p)
+	if p.undead() != wasUndead {
+		ps.publishAddresses()
+	}
+}
+
+func (ps *peers) publishAddresses() {
+	var addresses []netip.AddrPort
+	for _, p := range ps.byID {
+		if address, err := netip.ParseAddrPort(p.address); err == nil && p.undead() {
+			addresses = append(addresses, address)
+		}
+	}
+	ps.addresses.Store(&addresses)
+}
+
+// undeadAddresses takes no lock. The caller must not change the result.
+func (ps *peers) undeadAddresses() []netip.AddrPort {
+	if addresses := ps.addresses.Load(); addresses != nil {
+		return *addresses
+	}
+	return nil
 }
 
 // get returns a copy of a worker's record, if its address is known.
@@ -82,7 +110,7 @@ func (ps *peers) undead() []peer {
 	defer ps.mu.Unlock()
 	var found []peer
 	for _, p := range ps.byID {
-		if p.address != "" && !p.dead {
+		if p.undead() {
 			found = append(found, *p)
 		}
 	}

@@ -3,10 +3,14 @@ package liveness
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"os"
+	"strconv"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/rondo-go/rondo"
@@ -50,7 +54,18 @@ func obey(ctx context.Context, g *rondo.Group) error {
 	}
 }
 
-func carryOut(ctx context.Context, g *rondo.Group, _ string) error {
+func carryOut(ctx context.Context, g *rondo.Group, order string) error {
+	switch verb, argument, _ := strings.Cut(order, " "); verb {
+	case "compute":
+		goroutines, err := strconv.Atoi(argument)
+		compute(goroutines)
+		return err
+	case "rest":
+		computing.Store(false)
+		return nil
+	case "cancel":
+		return cancelCall(ctx, g)
+	}
 	count := []int{1}
 	if _, err := rondo.AllReduce(ctx, g, count, count, rondo.Sum); err != nil {
 		return err
@@ -59,12 +74,41 @@ func carryOut(ctx context.Context, g *rondo.Group, _ string) error {
 	return nil
 }
 
+var computing atomic.Bool
+
+// compute starts goroutines that never block or yield, and returns at once.
+func compute(goroutines int) {
+	fmt.Println("computing")
+	computing.Store(true)
+	for range goroutines {
+		go func() {
+			for computing.Load() {
+			}
+		}()
+	}
+}
+
+// cancelCall makes a call that it has already given up, and so waits for the job's verdict.
+func cancelCall(ctx context.Context, g *rondo.Group) error {
+	ctx, cancel := context.WithCancel(ctx)
+	cancel()
+	if _, err := rondo.Barrier(ctx, g); !errors.Is(err, context.Canceled) || errors.Is(err, rondo.ErrEvicted) {
+		return fmt.Errorf("a cancelled call gave %w", err)
+	}
+	fmt.Println("cancelled")
+	return nil
+}
+
+func order(what string, workers ...*procs.Process) {
+	for _, w := range workers {
+		w.Send(what)
+	}
+}
+
 // rollCall has the workers make a call, and checks that they and no others took part.
 func rollCall(t *testing.T, workers ...*procs.Process) {
 	t.Helper()
-	for _, w := range workers {
-		w.Send("count")
-	}
+	order("count", workers...)
 	for _, w := range workers {
 		if got := w.Await(`^counted (\d+)$`)[1]; got != fmt.Sprint(len(workers)) {
 			t.Fatalf("a worker counted %s members, want %d", got, len(workers))
@@ -74,9 +118,7 @@ func rollCall(t *testing.T, workers ...*procs.Process) {
 
 // finish has the workers leave, and checks that all end well.
 func finish(workers ...*procs.Process) {
-	for _, w := range workers {
-		w.Send("finish")
-	}
+	order("finish", workers...)
 	for _, w := range workers {
 		w.Succeeds()
 	}

@@ -47,6 +47,7 @@ func (f finder) Found(w *messages.Worker) {
 func (finder) Suspected(uint64)                 {}
 func (finder) Broken(uint64, mesh.Path)         {}
 func (finder) Dead(uint64)                      {}
+func (finder) Starved(uint64, time.Duration)    {}
 func (finder) Refused(error)                    {}
 func (finder) LaneAccepted(lane *mesh.LaneConn) { lane.Conn.Close() }
 
