@@ -1,10 +1,7 @@
 package rondo
 
 import (
-	"errors"
-	"fmt"
-	"slices"
-
+	"github.com/rondo-go/rondo/internal/collective"
 	"github.com/rondo-go/rondo/tensor"
 	"github.com/rondo-go/rondo/topology"
 )
@@ -12,44 +9,45 @@ import (
 // CallOption changes one call. Every member must give the same ones.
 type CallOption func(*callOptions)
 
-type callOptions struct {
-	name       string
-	requireAll bool
-	algorithm  topology.Algorithm
-	compress   tensor.DType
-}
+type callOptions collective.Options
 
 // RequireAll fails the call with [ErrResized] instead of leaving out a member
 // that has died or left since the caller last saw the group.
-func RequireAll() CallOption { return func(o *callOptions) { o.requireAll = true } }
+func RequireAll() CallOption { return func(o *callOptions) { o.RequireAll = true } }
 
 // Named gives the call a name, which appears in warnings and errors. Calls with
 // different names are an [ErrMismatch], however alike their buffers are.
-func Named(name string) CallOption { return func(o *callOptions) { o.name = name } }
+func Named(name string) CallOption { return func(o *callOptions) { o.Name = name } }
 
 // Using chooses the call's algorithm. One that does not apply to the call, or
 // that would not keep a user-defined op in order, counts as [topology.Auto].
 // A value that is none of [topology.Algorithms] fails the call.
-func Using(a topology.Algorithm) CallOption { return func(o *callOptions) { o.algorithm = a } }
+func Using(a topology.Algorithm) CallOption { return func(o *callOptions) { o.Algorithm = a } }
 
 // Compress makes an all-reduce of float32 data send [tensor.TypeFloat16] or
 // [tensor.TypeBFloat16]. That halves the traffic, and rounds every input and
 // partial result to the narrow type. All members still get the same bits. With
 // another call, another type or a user-defined op, it fails the call.
-func Compress(wire tensor.DType) CallOption { return func(o *callOptions) { o.compress = wire } }
+func Compress(wire tensor.DType) CallOption { return func(o *callOptions) { o.Compress = wire } }
 
-var lastAlgorithm = slices.Max(topology.Algorithms())
+// ByID makes the call's root or peer an [ID] rather than a rank, so that it means the same member whoever has died.
+// A root that has gone gives [ErrRootLost], and a peer [ErrResized]. Members need not agree on this option.
+func ByID() CallOption { return func(o *callOptions) { o.ByID = true } }
 
-func (c *call) setOptions(opts []CallOption) {
+// EqualLengths promises that every member's part of an [AllGather], [Gather], [AllToAll], [Scatter] or [ReduceScatter]
+// has the same length. That spares the round in which members tell each other their lengths. Lengths that differ
+// are an [ErrMismatch].
+func EqualLengths() CallOption { return func(o *callOptions) { o.EqualLengths = true } }
+
+func applyOptions(opts []CallOption) collective.Options {
+	if len(opts) == 0 {
+		return collective.Options{}
+	}
+	var o callOptions
 	for _, opt := range opts {
 		if opt != nil {
-			opt(&c.callOptions)
+			opt(&o)
 		}
 	}
-	if c.algorithm > lastAlgorithm {
-		c.refuse(fmt.Errorf("there is no %v: give Using one of package topology's constants", c.algorithm))
-	}
-	if c.compress != 0 && c.kind != allReduceKind && c.kind != fusedKind {
-		c.refuse(errors.New("only an all-reduce can be compressed: leave Compress out"))
-	}
+	return collective.Options(o)
 }

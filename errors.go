@@ -1,24 +1,24 @@
 package rondo
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/rondo-go/rondo/internal/agree"
-	pb "github.com/rondo-go/rondo/messages"
+	"github.com/rondo-go/rondo/internal/collective"
 )
 
-// Errors to test for with [errors.Is]. After the first three the group still
+// Errors to test for with [errors.Is]. After the first four the group still
 // works; after the others this replica is out of it.
 var (
 	// ErrMismatch means that the members made different calls.
-	ErrMismatch = errors.New("rondo: calls do not match")
+	ErrMismatch = collective.ErrMismatch
 	// ErrRootLost means that the root of the call died or left.
-	ErrRootLost = errors.New("rondo: root lost")
+	ErrRootLost = collective.ErrRootLost
 	// ErrResized means that the call cannot be made with the members that remain.
-	ErrResized = errors.New("rondo: group resized")
+	ErrResized = collective.ErrResized
+	// ErrInvalid means that an argument or an option was bad, on this member or on another.
+	ErrInvalid = collective.ErrInvalid
 
 	// ErrEvicted means that the job went on without this replica.
 	ErrEvicted = agree.ErrEvicted
@@ -28,40 +28,40 @@ var (
 	ErrClosed = agree.ErrClosed
 )
 
-var causes = map[pb.Failure_Cause]error{
-	pb.Failure_CAUSE_MISMATCH:  ErrMismatch,
-	pb.Failure_CAUSE_ROOT_LOST: ErrRootLost,
-	pb.Failure_CAUSE_RESIZED:   ErrResized,
-	pb.Failure_CAUSE_CANCELED:  fmt.Errorf("rondo: %w", context.Canceled),
-	pb.Failure_CAUSE_DEADLINE:  fmt.Errorf("rondo: %w", context.DeadlineExceeded),
+// CallError is the failure of a call, which reads the same on every member. Find it with [errors.As]. It may gain fields.
+type CallError struct {
+	// IDs are the members that it is about: those that have gone, whose calls differ from the most common one, or whose
+	// argument, op or context made the call fail. It is empty if there are none in particular.
+	IDs []ID
+	// Ranks has the rank of each, as the caller last saw the group, or -1 for one that was no longer in it.
+	Ranks []int
+
+	cause *collective.Error
 }
 
-// callError reads the same on every member. Where the user's own error made
-// the call fail, it wraps that too.
-type callError struct {
-	failure *pb.Failure
-	local   error
-}
-
-func (e *callError) Error() string {
-	if cause := causes[e.failure.GetCause()]; cause != nil {
-		return fmt.Sprintf("%v: %s", cause, e.failure.GetText())
+func (e *CallError) Error() string {
+	if e.cause == nil {
+		return "rondo: a call failed"
 	}
-	return "rondo: " + e.failure.GetText()
+	return e.cause.Error()
 }
 
-// resized reports whether the call itself failed with ErrResized, rather than
-// with a user's error that wraps it on one member only.
-func resized(err error) bool {
-	e, ok := errors.AsType[*callError](err)
-	return ok && e.failure.GetCause() == pb.Failure_CAUSE_RESIZED
-}
-
-func (e *callError) Unwrap() error {
-	if cause := causes[e.failure.GetCause()]; cause != nil {
-		return cause
+// Unwrap returns one of this package's errors or a context's. Where the user's own error made the call fail, it returns that.
+func (e *CallError) Unwrap() error {
+	if e.cause == nil {
+		return nil
 	}
-	return e.local
+	return e.cause.Unwrap()
+}
+
+// Is lets [errors.Is] find [ErrInvalid].
+func (e *CallError) Is(target error) bool { return e.cause != nil && e.cause.Is(target) }
+
+func publicError(err error) error {
+	if e, ok := err.(*collective.Error); ok { //nolint:errorlint // One that is wrapped is not this call's own.
+		return &CallError{IDs: toIDs(e.Subjects), Ranks: e.Ranks, cause: e}
+	}
+	return err
 }
 
 // joinDistinct joins errors, saying once what several replicas report alike.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -24,7 +25,8 @@ type metrics struct {
 	sent, redos         prometheus.Counter
 	replicas            prometheus.Gauge
 
-	peers map[uint32]prometheus.Counter // of waits; it belongs to the loop
+	mu    sync.Mutex
+	peers map[uint32]prometheus.Counter // of waits
 }
 
 func newMetrics(r prometheus.Registerer) (*metrics, error) {
@@ -80,6 +82,8 @@ func (m *metrics) Redone()        { m.redos.Inc() }
 func (m *metrics) Sent(bytes int) { m.sent.Add(float64(bytes)) }
 
 func (m *metrics) Waited(replica uint32, d time.Duration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	if m.peers[replica] == nil {
 		m.peers[replica] = m.waits.WithLabelValues(strconv.Itoa(int(replica)))
 	}
@@ -92,6 +96,8 @@ func (m *metrics) ViewChanged(cause actors.Cause, view *pb.View) {
 	members := actors.Compare(nil, view).Members
 	m.views.WithLabelValues(string(cause)).Inc()
 	m.replicas.Set(float64(len(members)))
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	for replica := range m.peers {
 		if _, present := slices.BinarySearch(members, replica); !present {
 			m.waits.DeleteLabelValues(strconv.Itoa(int(replica)))

@@ -1,10 +1,10 @@
 package rondo
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/rondo-go/rondo/internal/collective"
 	"github.com/rondo-go/rondo/internal/kernel"
 	"github.com/rondo-go/rondo/tensor"
 )
@@ -14,25 +14,9 @@ import (
 type Element interface{ tensor.Element }
 
 // Op says how a reduction combines elements. Ops can be compared with ==.
-type Op struct{ op *op }
+type Op struct{ op *collective.Op }
 
-type op struct {
-	name string
-	hash uint64
-
-	// A built-in op has these.
-	kernel kernel.Op
-	mean   bool
-
-	// A user-defined op has these.
-	dtype   tensor.DType
-	width   int
-	combine kernel.Func
-}
-
-func builtIn(name string, k kernel.Op) Op {
-	return Op{&op{name: name, hash: hashString(name), kernel: k, mean: name == "mean"}}
-}
+func builtIn(name string, k kernel.Op) Op { return Op{collective.BuiltIn(name, k)} }
 
 // The built-in ops. Half-precision values accumulate in float32 and round once.
 var (
@@ -57,11 +41,8 @@ func ParseOp(name string) (Op, error) {
 	if o, ok := ops[strings.ToLower(strings.TrimSpace(name))]; ok {
 		return o, nil
 	}
-	return Op{}, fmt.Errorf("rondo: unknown op %q: use one of %s", name, strings.Join(names, ", "))
+	return Op{}, collective.Invalid(fmt.Errorf("rondo: unknown op %q: use one of %s", name, strings.Join(names, ", ")))
 }
-
-// maxRecord is the size of the largest record of a user-defined op.
-const maxRecord = 256 << 10
 
 // NewOp defines an op on records of width elements, of up to 256 KiB. All
 // members must give it the same name.
@@ -69,80 +50,18 @@ const maxRecord = 256 << 10
 // combine sets dst to a combined with b. The three are aligned for T and have the
 // same length, a multiple of width, and dst may be a or b. It must be associative
 // but need not commute: a always comes from lower ranks, or lower shards, than b.
-// It must not block, keep its arguments or call this package. If it panics, the
-// call fails.
+// It must not keep its arguments or call this package.
+//
+// It runs on a goroutine of its own, and different replicas may run it at once. If
+// it blocks, it holds up only this replica's calls with this op, until they are
+// cancelled or redone. If it panics or ends its goroutine, the call fails.
 func NewOp[T Element](name string, width int, combine func(dst, a, b []T)) Op {
-	o := &op{name: name, hash: mix(hashString(name), uint64(width)), dtype: tensor.DTypeOf[T](), width: width}
+	var untyped kernel.Func
 	if combine != nil {
-		o.combine = kernel.Typed(combine)
+		untyped = kernel.Typed(combine)
 	}
-	return Op{o}
+	return Op{collective.UserDefined(name, tensor.DTypeOf[T](), width, untyped)}
 }
 
 // String returns the op's name.
-func (o Op) String() string {
-	if o.op == nil {
-		return "none"
-	}
-	return o.op.name
-}
-
-func (o Op) hash() uint64 {
-	if o.op == nil {
-		return 0
-	}
-	return o.op.hash
-}
-
-// cacheLine is where buffers are cut, unless an op has records.
-const cacheLine = 64
-
-// arithmetic is how one call combines its elements.
-type arithmetic struct {
-	combine kernel.Func
-	wire    tensor.DType // the type that they are combined in
-	unit    int
-	ordered bool
-	mean    bool
-}
-
-func isHalf(t tensor.DType) bool { return t == tensor.TypeFloat16 || t == tensor.TypeBFloat16 }
-
-// on returns the op's arithmetic for count elements of a type, sent as wire if
-// that is set.
-func (o Op) on(t, wire tensor.DType, count int) (arithmetic, error) {
-	switch {
-	case o.op == nil:
-		return arithmetic{}, errors.New("the op is the zero Op: use one such as rondo.Sum")
-	case wire != 0 && (t != tensor.TypeFloat32 || !isHalf(wire) || o.op.dtype != 0):
-		return arithmetic{}, fmt.Errorf("cannot compress %v to %v under %v: Compress takes float32 to float16 or bfloat16, with a built-in op", t, wire, o)
-	case o.op.dtype != 0:
-		return o.op.custom(t, count)
-	case o.op.mean && !isHalf(t) && t != tensor.TypeFloat32 && t != tensor.TypeFloat64:
-		return arithmetic{}, fmt.Errorf("the mean of %v would be rounded: use Sum, and divide by len(Result.Contributors)", t)
-	case wire != 0:
-	case isHalf(t) && (o.op.kernel == kernel.Sum || o.op.kernel == kernel.Prod):
-		wire = tensor.TypeFloat32
-	default:
-		wire = t
-	}
-	combine := kernel.Binary(o.op.kernel, wire)
-	if combine == nil {
-		return arithmetic{}, fmt.Errorf("%v does not apply to %v: bool takes and, or and xor, which floats do not", o, t)
-	}
-	return arithmetic{combine: combine, wire: wire, unit: cacheLine, mean: o.op.mean}, nil
-}
-
-func (o *op) custom(t tensor.DType, count int) (arithmetic, error) {
-	switch {
-	case o.combine == nil:
-		return arithmetic{}, fmt.Errorf("op %q has no function: give NewOp one", o.name)
-	case o.dtype != t:
-		return arithmetic{}, fmt.Errorf("op %q is defined on %v and cannot combine %v", o.name, o.dtype, t)
-	case o.width < 1 || o.width > maxRecord/t.Size():
-		return arithmetic{}, fmt.Errorf("op %q has records of %d elements: use from 1 to %d", o.name, o.width, maxRecord/t.Size())
-	case count%o.width != 0:
-		return arithmetic{}, fmt.Errorf("op %q needs a length that is a multiple of %d, not %d", o.name, o.width, count)
-	}
-	return arithmetic{combine: o.combine, wire: t, unit: o.width * t.Size(), ordered: true}, nil
-}
+func (o Op) String() string { return o.op.String() }

@@ -1,5 +1,7 @@
 package rondo
 
+import "github.com/rondo-go/rondo/internal/collective"
+
 // Result says who took part in a call. It is the same on every member, its
 // slices are read-only, and it may gain fields.
 //
@@ -15,4 +17,29 @@ type Result struct {
 	Lost []ID
 	// Joined were admitted by this [Sync].
 	Joined []ID
+}
+
+// idList is a list of replicas in both its forms.
+type idList struct {
+	replicas []uint32
+	ids      []ID
+}
+
+func (g *Group) result(r collective.Result) Result {
+	return Result{Epoch: r.Epoch, Contributors: g.contributorIDs(r.Contributors), Lost: toIDs(r.Lost), Joined: toIDs(r.Joined)}
+}
+
+// contributorIDs converts a team's members only once, since most calls return the same.
+func (g *Group) contributorIDs(replicas []uint32) []ID {
+	if len(replicas) == 0 {
+		return nil
+	}
+	if known := g.contributors.Load(); known != nil && len(known.replicas) == len(replicas) && &known.replicas[0] == &replicas[0] {
+		return known.ids
+	}
+	ids := toIDs(replicas)
+	if len(ids) >= g.Size() {
+		g.contributors.Store(&idList{replicas, ids})
+	}
+	return ids
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/rondo-go/rondo/internal/collective"
 	"github.com/rondo-go/rondo/internal/guard"
 )
 
@@ -16,7 +17,7 @@ import (
 // error. The context given to fn also ends if the replica is evicted.
 func Run(ctx context.Context, fn func(context.Context, *Group) error, opts ...Option) error {
 	if fn == nil {
-		return errors.New("rondo: Run needs a function to run")
+		return collective.Invalid(errors.New("rondo: Run needs a function to run"))
 	}
 	w, err := Join(ctx, opts...)
 	if err != nil {

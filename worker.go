@@ -14,7 +14,7 @@ import (
 
 	"github.com/rondo-go/rondo/actors"
 	"github.com/rondo-go/rondo/internal/agree"
-	"github.com/rondo-go/rondo/internal/extent"
+	"github.com/rondo-go/rondo/internal/collective"
 	"github.com/rondo-go/rondo/internal/harness"
 	"github.com/rondo-go/rondo/internal/link"
 	"github.com/rondo-go/rondo/internal/logqueue"
@@ -35,7 +35,7 @@ type Worker struct {
 // that wait. The caller must Close the worker.
 func Join(ctx context.Context, opts ...Option) (*Worker, error) {
 	if ctx == nil {
-		return nil, errors.New("rondo: the context is nil: use context.Background")
+		return nil, collective.Invalid(errors.New("rondo: the context is nil: use context.Background"))
 	}
 	hooks := harness.From(ctx)
 	if hooks.Getenv == nil {
@@ -43,7 +43,7 @@ func Join(ctx context.Context, opts ...Option) (*Worker, error) {
 	}
 	s, err := readSettings(hooks.Getenv, opts)
 	if err != nil {
-		return nil, err
+		return nil, collective.Invalid(err)
 	}
 	w := &Worker{logs: logqueue.New(s.logger.Handler())}
 	s.logger = w.logs.Logger()
@@ -60,12 +60,14 @@ func Join(ctx context.Context, opts ...Option) (*Worker, error) {
 		w.address = w.worker.Self.GetAddress()
 	}
 	for _, replica := range w.worker.Replicas() {
-		g := newGroup(replica, s, &extent.Claims{})
+		g := collective.NewWorld(replica, collective.Settings{
+			MinReplicas: s.minReplicas, Algorithm: s.algorithm, StallWarning: s.stallWarning, Logger: s.logger,
+		})
 		if !w.worker.Joiner() {
 			// If the worker has stopped already, the replica's first call says why.
-			_ = g.enterWorld(context.WithoutCancel(ctx))
+			_ = g.Enter(context.WithoutCancel(ctx))
 		}
-		w.groups = append(w.groups, g)
+		w.groups = append(w.groups, wrap(g))
 	}
 	if hooks.Started != nil {
 		hooks.Started(w.worker)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rondo-go/rondo/internal/agree"
 	pb "github.com/rondo-go/rondo/messages"
 )
 
@@ -39,7 +40,7 @@ func Compare(old, next *pb.View) Difference {
 	for _, id := range slices.Concat(replicasOf(old), d.Joined) {
 		switch _, present := slices.BinarySearch(d.Members, id); {
 		case present:
-		case int(id/8) < len(next.GetLost()) && next.GetLost()[id/8]&(1<<(id%8)) != 0:
+		case agree.IsLost(next.GetLost(), id):
 			d.Lost = append(d.Lost, id)
 		default:
 			d.Left = append(d.Left, id)

@@ -1,8 +1,8 @@
 // Package actors holds a worker's actors and their supervision.
 //
 // The worker actor supervises the membership actor and the replica actors, and
-// each replica supervises its reducer. Membership has a goroutine of its own;
-// replicas and reducers share the worker's loop.
+// each replica supervises its reducer. Each actor owns its state, and is reached
+// only by messages. [Worker] and [Replica] are the handles that send those.
 //
 // It serves package rondo, and programs have no use for it.
 package actors
@@ -34,7 +34,7 @@ type Config struct {
 	Meter Meter
 }
 
-// Meter measures a worker. Its methods run in the loop.
+// Meter measures a worker. It is safe for concurrent use.
 type Meter interface {
 	reducers.Meter
 	Called(name string, took time.Duration, failed bool)

@@ -1,70 +1,87 @@
 package actors
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/rondo-go/rondo/internal/agree"
 )
 
-// Group is a replica's place in one group.
-type Group struct {
-	// First is the team that the group began with, at this replica.
-	First *agree.Team
-
-	replica *Replica
-	record  *agree.Log
-	team    *Team
-	closing bool
-	closed  chan struct{}
-}
-
 var errGroupClosed = fmt.Errorf("%w: this group was closed", agree.ErrClosed)
 
-// Open makes a group, with the arguments of [agree.Ledger.Open].
-func (r *Replica) Open(id, parent, epoch uint64, members []uint32) *Group {
-	g := &Group{replica: r, First: &agree.Team{Group: id, Epoch: epoch, Members: members, Rank: slices.Index(members, r.id)}}
-	r.ask(func() { g.record, _ = r.ledger.Open(id, parent, epoch, members) })
+// group is what a replica actor keeps for one of its groups.
+type group struct {
+	owner  *replicaActor
+	log    *agree.Log
+	routes *Routes
+	pairs  []uint64 // The groups of its transfers, which end with it.
+
+	closing bool
+	closed  chan<- struct{} // Tells the first caller of Close.
+}
+
+// usable reports whether calls may be made in a group, which is nil if it has been closed.
+func (g *group) usable() bool { return g != nil && !g.closing && !g.log.Closed() }
+
+// routesFor returns nil if the members cannot be reached in this epoch.
+func (g *group) routesFor(team *agree.Team) *Routes {
+	if g.routes == nil || g.routes.Team != team {
+		g.routes = newRoutes(team, g.owner.roster, &g.owner.w.Config)
+	}
+	return g.routes
+}
+
+func (r *replicaActor) open(first *agree.Team, parent uint64) *group {
+	log, _ := r.ledger.Open(first.Group, parent, first.Epoch, first.Members)
+	g := &group{owner: r, log: log}
+	r.groups[first.Group] = g
 	return g
 }
 
-// Close leaves a group other than the world, and returns once the others no
-// longer need this member.
-func (g *Group) Close() error {
-	r, closed := g.replica, make(chan struct{})
-	r.ask(func() {
-		if g.closing {
-			close(closed)
-			return
+// groupOf returns the group in which a task is made, or nil if that has been closed.
+func (r *replicaActor) groupOf(t *Task) *group {
+	if t.Parent == 0 {
+		// A task that is used again stays in its group.
+		if t.group != nil {
+			return t.group
 		}
-		g.closing, g.closed = true, closed
-		r.closing = append(r.closing, g)
-		r.ledger.Close(g.record)
-	})
-	select {
-	case <-closed:
+		return r.groups[t.Team.Group]
+	}
+	parent := r.groups[t.Parent]
+	if !parent.usable() {
 		return nil
-	case <-r.ctx.Done():
 	}
-	if err := context.Cause(r.ctx); !errors.Is(err, agree.ErrClosed) {
-		return err
+	if pair := r.groups[t.Team.Group]; pair != nil {
+		return pair
 	}
-	return nil
+	parent.pairs = append(parent.pairs, t.Team.Group)
+	return r.open(t.Team, t.Parent)
 }
 
-func (g *Group) finishClosing() bool {
-	if g.record.Closed() {
+func (r *replicaActor) close(msg closeGroup) {
+	g := r.groups[msg.id]
+	if g == nil || g.closing {
+		close(msg.closed)
+		return
+	}
+	g.closing = true
+	g.closed = msg.closed
+	r.closing = append(r.closing, g)
+	r.ledger.Close(g.log)
+	r.matchSoon()
+}
+
+// forgetClosed follows a decision, which may have let the replica leave some groups.
+func (r *replicaActor) forgetClosed() {
+	r.closing = slices.DeleteFunc(r.closing, func(g *group) bool {
+		if !g.log.Closed() {
+			return false
+		}
+		delete(r.groups, g.log.Team().Group)
+		for _, pair := range g.pairs {
+			delete(r.groups, pair)
+		}
 		close(g.closed)
-	}
-	return g.record.Closed()
-}
-
-// teamFor returns nil if the members cannot be reached in this epoch.
-func (g *Group) teamFor(members *agree.Team) *Team {
-	if g.team == nil || g.team.Team != members {
-		g.team = g.replica.w.newTeam(members)
-	}
-	return g.team
+		return true
+	})
 }

@@ -107,7 +107,7 @@ func (l *listener) Found(worker *pb.Worker)          { l.membership.post(workerF
 func (l *listener) Suspected(worker uint64)          { l.membership.suspect(worker) }
 func (l *listener) Dead(worker uint64)               { l.membership.post(portRefused{worker}) }
 func (l *listener) Refused(err error)                { l.membership.post(joinRefused{err}) }
-func (l *listener) LaneAccepted(conn *mesh.LaneConn) { l.board.Accept(conn) }
+func (l *listener) LaneAccepted(conn *mesh.LaneConn) { l.hub.Accept(conn) }
 
 func (l *listener) Starved(worker uint64, delay time.Duration) {
 	l.membership.post(workerStarved{worker, delay})

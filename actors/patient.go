@@ -10,4 +10,4 @@ func Patient(ctx context.Context) context.Context {
 	return context.WithValue(ctx, patientKey{}, true)
 }
 
-func (c *Call) patient() bool { return c.ctx.Value(patientKey{}) != nil }
+func (t *Task) patient() bool { return t.ctx.Value(patientKey{}) != nil }

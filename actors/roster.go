@@ -5,7 +5,7 @@ import (
 	pb "github.com/rondo-go/rondo/messages"
 )
 
-// roster indexes a view. A nil roster is empty.
+// roster indexes a view. It is immutable, and a nil roster is empty.
 type roster struct {
 	view      *pb.View
 	self      *pb.Member
@@ -16,11 +16,12 @@ type roster struct {
 // place is where a replica runs. The zero place is that of a replica not in the view.
 type place struct {
 	worker uint64
+	link   *link.Link
 	// Labels for a topology.Layout.
 	workerLabel, hostLabel int
 }
 
-func newRoster(view *pb.View, self uint64) *roster {
+func newRoster(view *pb.View, self uint64, hub *link.Hub) *roster {
 	r := &roster{view: view, places: map[uint32]place{}, addresses: map[uint64]string{}}
 	hosts := map[string]int{}
 	for i, member := range view.GetMembers() {
@@ -33,8 +34,9 @@ func newRoster(view *pb.View, self uint64) *roster {
 			hosts[host] = len(hosts)
 		}
 		r.addresses[worker.GetId()] = worker.GetAddress()
+		at := place{worker: worker.GetId(), link: hub.Link(worker.GetId()), workerLabel: i, hostLabel: hosts[host]}
 		for _, id := range member.GetReplicas() {
-			r.places[id] = place{worker.GetId(), i, hosts[host]}
+			r.places[id] = at
 		}
 	}
 	return r

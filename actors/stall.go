@@ -29,92 +29,87 @@ type stall struct {
 	followed uint64 // the latest epoch in which the next rank was timing the call too
 }
 
-// oldestWork returns nil if the group has no open call.
-func oldestWork(g *agree.Log) (w *work) {
-	if oldest := g.Oldest(); oldest != nil {
-		w, _ = oldest.Work.(*work)
+// oldestTask returns nil if the group has no open call.
+func oldestTask(log *agree.Log) *Task {
+	if oldest := log.Oldest(); oldest != nil {
+		w, _ := oldest.Work.(*work)
+		return (*Task)(w)
 	}
-	return w
+	return nil
 }
 
-func waitsPatiently(g *agree.Log) bool {
-	w := oldestWork(g)
-	return w != nil && w.patient()
-}
-
-// tick reports whether it found a call that is being timed.
-func (r *Replica) tick() (timing bool) {
-	if !r.active() {
-		return false
-	}
-	for _, g := range r.ledger.Logs() {
-		if w := oldestWork(g); w != nil && !w.patient() {
-			w.tick(g.Team())
+// tick times the calls that are open, and asks for another tick if there are any.
+func (r *replicaActor) tick() {
+	timing := false
+	for _, log := range r.ledger.Logs() {
+		if t := oldestTask(log); t != nil && !t.patient() {
+			r.timeStall(t, log.Team())
 			timing = true
 		}
 	}
-	r.desk.Sweep()
-	r.tickCancelled()
-	return timing || len(r.cancelled) > 0
+	r.port.Sweep(r.stale)
+	r.timeCancelled()
+	if timing || len(r.cancelled) > 0 {
+		r.wantsTick.Store(true)
+	}
 }
 
-// tickCancelled evicts a replica whose cancellation gets no verdict, since the
+// timeCancelled evicts a replica whose cancellation gets no verdict, since the
 // call may neither wait on nor pick an outcome of its own.
-func (r *Replica) tickCancelled() {
-	r.cancelled = slices.DeleteFunc(r.cancelled, func(c *Call) bool { return c.Record.Judged() })
-	for _, c := range r.cancelled {
-		if c.waited += r.w.clock.patientTick(); c.waited >= 2*r.w.Timeout {
+func (r *replicaActor) timeCancelled() {
+	r.cancelled = slices.DeleteFunc(r.cancelled, func(t *Task) bool { return t.returned || t.group == nil || t.Judged() })
+	for _, t := range r.cancelled {
+		if t.waited += r.w.clock.patientTick(); t.waited >= 2*r.w.Timeout {
 			r.end(fmt.Errorf("%w: the job gave no verdict within %v on a call that was given up: %w",
-				agree.ErrEvicted, c.waited, c.ctx.Err()))
+				agree.ErrEvicted, t.waited, t.ctx.Err()))
 		}
 	}
 }
 
-func (w *work) tick(team *agree.Team) {
-	s, worker := &w.stall, w.group.replica.w
-	s.age += worker.TickInterval()
-	due := max(2*s.warned, worker.StallWarning)
+func (r *replicaActor) timeStall(t *Task, team *agree.Team) {
+	s := &t.stall
+	s.age += r.w.TickInterval()
+	due := max(2*s.warned, r.w.StallWarning)
 	switch {
 	case s.begun != nil && s.age >= due && s.age-s.inquired >= min(inquiryInterval, due/2):
-		w.warn(team)
-		s.warned, s.begun = s.age, nil
+		r.warn(t, team)
+		s.warned = s.age
+		s.begun = nil
 	case s.begun == nil && s.age >= due-min(inquiryInterval, due/2) && (len(team.Members) <= smallGroup || s.followed != team.Epoch):
-		s.inquired, s.begun = s.age, map[uint32]bool{}
-		w.inquire(team, team.Members...)
+		s.inquired = s.age
+		s.begun = map[uint32]bool{}
+		r.inquire(t, team, team.Members...)
 	case s.begun == nil && s.age-s.inquired >= inquiryInterval:
 		s.inquired = s.age
-		w.inquire(team, nextRank(team))
+		r.inquire(t, team, nextRank(team))
 	}
 }
 
 func nextRank(team *agree.Team) uint32 { return team.Members[(team.Rank+1)%len(team.Members)] }
 
-func (w *work) inquire(team *agree.Team, members ...uint32) {
-	r := w.group.replica
+func (r *replicaActor) inquire(t *Task, team *agree.Team, members ...uint32) {
 	for _, to := range members {
 		if to != r.id {
-			r.w.sendTo(&pb.Inquiry{
-				Group: team.Group, Epoch: team.Epoch, Call: w.Record.Number(), Signature: w.Record.Signature, From: r.id, To: to,
-			})
+			r.sendTo(&pb.Inquiry{Group: team.Group, Epoch: team.Epoch, Call: t.Number(), Signature: t.Signature, From: r.id, To: to})
 		}
 	}
 }
 
-func (w *work) warn(team *agree.Team) {
-	r := w.group.replica
+func (r *replicaActor) warn(t *Task, team *agree.Team) {
 	var ranks []int
 	var ids []uint32
 	for rank, id := range team.Members {
-		if id != r.id && !w.stall.begun[id] {
-			ranks, ids = append(ranks, rank), append(ids, id)
+		if id != r.id && !t.stall.begun[id] {
+			ranks = append(ranks, rank)
+			ids = append(ids, id)
 		}
 	}
 	if len(ids) == 0 {
 		return // Everybody is in the call, which is merely long.
 	}
 	r.w.Logger.Warn("rondo: a call is waiting for members that have not made it",
-		"replica", r.id, "call", w.Record.Number(), "what", w.Describe(), "group", GroupName(team.Group, team.Members),
-		"ranks", ranks, "replicas", ids, "waited", w.stall.age.Round(time.Millisecond))
+		"replica", r.id, "call", t.Number(), "what", t.Planner.Describe(), "group", GroupName(team.Group, team.Members),
+		"ranks", ranks, "replicas", ids, "waited", t.stall.age.Round(time.Millisecond))
 }
 
 // GroupName is what logs and reports call a group.
@@ -125,9 +120,12 @@ func GroupName(id uint64, members []uint32) string {
 	return fmt.Sprintf("%08x of replicas %v", uint32(id), members)
 }
 
-// sendTo sends a message to the worker actor of the replica that it is for.
-func (w *Worker) sendTo(msg interface{ GetTo() uint32 }) {
-	switch worker := w.roster.place(msg.GetTo()).worker; worker {
+// addressed is a message from one replica to another.
+type addressed interface{ GetTo() uint32 }
+
+// sendTo sends a message by way of its replica's worker actor.
+func (r *replicaActor) sendTo(msg addressed) {
+	switch w, worker := r.w, r.roster.place(msg.GetTo()).worker; worker {
 	case 0:
 	case w.Self.GetId():
 		w.root.Send(w.pid, msg)
@@ -136,26 +134,21 @@ func (w *Worker) sendTo(msg interface{ GetTo() uint32 }) {
 	}
 }
 
-func (w *Worker) answer(q *pb.Inquiry) {
-	r := w.local(q.GetTo())
-	if r == nil || !r.active() {
-		return
+func (r *replicaActor) answer(q *pb.Inquiry) {
+	log := r.ledger.Log(q.GetGroup())
+	if log != nil && log.Team().Epoch == q.GetEpoch() && r.ledger.Inquire(q.GetGroup(), q.GetCall(), q.GetSignature()) {
+		oldest := oldestTask(log)
+		r.sendTo(&pb.Begun{Group: q.GetGroup(), Call: q.GetCall(), From: r.id, To: q.GetFrom(), Patient: oldest != nil && oldest.patient()})
 	}
-	g := r.ledger.Log(q.GetGroup())
-	if g != nil && g.Team().Epoch == q.GetEpoch() && r.ledger.Inquire(q.GetGroup(), q.GetCall(), q.GetSignature()) {
-		w.sendTo(&pb.Begun{Group: q.GetGroup(), Call: q.GetCall(), From: r.id, To: q.GetFrom(), Patient: waitsPatiently(g)})
-	}
-	r.report()
 }
 
-func (w *Worker) noteBegun(b *pb.Begun) {
-	r := w.local(b.GetTo())
-	if r == nil || !r.active() || r.ledger.Log(b.GetGroup()) == nil {
+func (r *replicaActor) noteBegun(b *pb.Begun) {
+	log := r.ledger.Log(b.GetGroup())
+	if log == nil {
 		return
 	}
-	g := r.ledger.Log(b.GetGroup())
-	if stalled := oldestWork(g); stalled != nil && stalled.Record.Number() == b.GetCall() {
-		stalled.stall.note(b, g.Team())
+	if stalled := oldestTask(log); stalled != nil && stalled.Number() == b.GetCall() {
+		stalled.stall.note(b, log.Team())
 	}
 }
 

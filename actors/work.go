@@ -15,108 +15,109 @@ import (
 	"github.com/rondo-go/rondo/topology"
 )
 
-// confirmStage follows the stages of a call's task.
+// confirmStage follows the stages that a task plans.
 const confirmStage = math.MaxUint8
 
-// empty stands for the buffers of a barrier. Nothing writes to it.
-var empty = []vector.Vector{{}}
+// noData stands for the buffers of a barrier. Nothing writes to it.
+var noData = []vector.Vector{{}}
 
-// work carries out a call for the ledger, one run of the reducer for each stage.
-type work struct {
-	*Call
-	run             reducers.Run
-	team            *Team
-	inputs, outputs []vector.Vector // of the task's latest stage
-	stall           stall
-	stopped         bool // an attempt was abandoned
+// work is a task as the ledger sees it. It has the reducer carry out one run for each stage.
+//
+// The ledger stops, undoes and adopts only while it installs a decision or is abandoned. The replica halts the reducer's
+// runs before either, so those methods have the run and the buffers to themselves.
+type work Task
+
+// buffers are the vectors of a task's latest stage.
+type buffers struct{ inputs, outputs []vector.Vector }
+
+func (b *buffers) eachSaved(f func(*vector.Vector, *pool.Pool), p *pool.Pool) {
+	for _, vectors := range [...][]vector.Vector{b.inputs, b.outputs} {
+		for i := range vectors {
+			if vectors[i].Saves {
+				f(&vectors[i], p)
+			}
+		}
+	}
 }
 
-func (w *work) Start(members *agree.Team) *pb.Failure {
-	if meter := w.group.replica.w.Meter; meter != nil && w.team != nil {
+func (w *work) Start(team *agree.Team) *pb.Failure {
+	if meter := w.replica.w.Meter; meter != nil && w.routes != nil {
 		meter.Redone()
 	}
-	if w.team = w.group.teamFor(members); w.team == nil {
+	if w.routes = w.group.routesFor(team); w.routes == nil {
 		return nil
 	}
 	return w.startStage(0)
 }
 
 func (w *work) startStage(stage int) *pb.Failure {
-	w.run.Plan = reducers.Plan{Unit: 1}
-	if failure := w.Task.Plan(stage, w.team, &w.run.Plan); failure != nil {
+	if failure := w.Planner.Plan(stage, w.routes, &w.run.Plan); failure != nil {
 		return failure
 	}
-	w.inputs, w.outputs = w.run.Inputs, w.run.Outputs
-	w.launch(uint8(stage))
+	w.buffers = buffers{w.run.Inputs, w.run.Outputs}
+	w.launch(uint32(stage))
 	return nil
 }
 
 func (w *work) Confirm(*agree.Team) {
-	w.run.Plan = reducers.Plan{Inputs: empty, Outputs: empty, Unit: 1}
-	_ = w.team.Route(&w.run.Plan, topology.Spec{Collective: topology.Barrier}, 0) // Any team that ran the call has a barrier.
+	w.run.Plan = reducers.Plan{Inputs: noData, Outputs: noData, Unit: 1}
+	_ = w.routes.Route(&w.run.Plan, topology.Spec{Collective: topology.Barrier}, 0) // Any team that ran the call has a barrier.
 	w.launch(confirmStage)
 }
 
-func (w *work) launch(stage uint8) {
-	r := w.group.replica
-	w.run.Header = link.Header{Group: w.team.Group, Epoch: w.team.Epoch, Call: w.Record.Number(), Signature: w.Record.Signature, From: r.id}
-	w.run.Stage, w.run.Owner = stage, w
-	r.desk.Start(&w.run)
+func (w *work) launch(stage uint32) {
+	team := w.routes.Team
+	w.run.Key = link.Key{Group: team.Group, Epoch: team.Epoch, Call: w.Number(), Stage: stage}
+	w.run.Signature = w.Signature
+	w.run.Entry = &w.Entry
+	w.group.owner.reducer.Pass((*reducers.Start)(&w.run))
 }
 
-func (w *work) Finished(err error) {
-	ledger, next := w.group.replica.ledger, int(w.run.Stage)+1
-	switch {
-	case err != nil:
-		w.failed(err)
-	case w.run.Stage == confirmStage:
-		ledger.Confirmed(&w.Record)
+// finished goes on with a task whose run has come back.
+func (r *replicaActor) finished(run *reducers.Finished) {
+	w := run.Entry.Work.(*work)
+	switch next := int(run.Stage) + 1; {
+	case run.Err != nil:
+		r.failed(w, run.Err)
+	case run.Stage == confirmStage:
+		r.ledger.Confirmed(&w.Entry)
 	case next >= w.Stages:
-		ledger.Computed(&w.Record)
+		r.ledger.Computed(&w.Entry)
 	default:
 		if failure := w.startStage(next); failure != nil {
-			ledger.Object(&w.Record, failure)
+			r.ledger.Object(&w.Entry, failure)
 		}
 	}
 }
 
-func (w *work) failed(err error) {
-	r := w.group.replica
-	if _, panicked := errors.AsType[*reducers.PanicError](err); panicked {
-		r.ledger.Object(&w.Record, &pb.Failure{Replica: r.id, Text: fmt.Sprintf("on replica %d, %v", r.id, err)})
+func (r *replicaActor) failed(w *work, err error) {
+	if _, opFailed := errors.AsType[*reducers.OpError](err); opFailed {
+		r.ledger.Object(&w.Entry, &pb.Failure{Replica: r.id, Text: fmt.Sprintf("on replica %d, %v", r.id, err)})
 	} else {
-		r.ledger.Spoil(w.group.record)
+		r.ledger.Spoil(w.group.log)
 	}
 }
 
-func (w *work) Stop() {
-	w.stopped = true
-	w.group.replica.desk.Abandon(&w.run)
-}
+func (w *work) Stop() { w.run.Refund() }
 
-func (w *work) Undo() { w.eachVector((*vector.Vector).Restore) }
+func (w *work) Undo() { w.buffers.eachSaved((*vector.Vector).Restore, &w.replica.w.pool) }
 
-func (w *work) eachVector(f func(*vector.Vector, *pool.Pool)) {
-	for _, vectors := range [...][]vector.Vector{w.inputs, w.outputs} {
-		for i := range vectors {
-			if vectors[i].Saves {
-				f(&vectors[i], &w.group.replica.w.pool)
-			}
-		}
-	}
-}
+func (w *work) AppendResult(buf []byte) []byte { return w.buffers.outputs[0].AppendStored(buf) }
 
-func (w *work) AppendResult(buf []byte) []byte { return w.outputs[0].AppendStored(buf) }
+func (w *work) Adopt(result []byte) { w.buffers.outputs[0].SetStored(result) }
 
-func (w *work) Adopt(result []byte) { w.outputs[0].SetStored(result) }
-
-func (w *work) Describe() string { return w.Task.Describe() }
+func (w *work) Describe() string { return w.Planner.Describe() }
 
 func (w *work) Return(outcome agree.Outcome) {
-	w.eachVector((*vector.Vector).Release)
-	worker := w.group.replica.w
-	if worker.Meter != nil {
-		worker.Meter.Called(w.Task.Name(), time.Since(w.began), outcome.Failure != nil)
+	worker := w.replica.w
+	w.run.Refund()
+	w.buffers.eachSaved((*vector.Vector).Release, &worker.pool)
+	if w.Channel != 0 && outcome.Failure.GetCause() == pb.Failure_CAUSE_RESIZED {
+		w.group.owner.unmatch((*Task)(w))
+		return
 	}
-	w.finish(outcome, nil)
+	if worker.Meter != nil {
+		worker.Meter.Called(w.Planner.Name(), time.Since(w.began), outcome.Failure != nil)
+	}
+	(*Task)(w).finish(outcome, nil)
 }

@@ -1,23 +1,17 @@
 package actors
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/rondo-go/rondo/internal/agree"
 	"github.com/rondo-go/rondo/internal/link"
-	"github.com/rondo-go/rondo/internal/loop"
 	"github.com/rondo-go/rondo/internal/pool"
-	pb "github.com/rondo-go/rondo/messages"
 )
-
-// trimInterval is how long a worker keeps buffers that it does not use.
-const trimInterval = 10 * time.Second
 
 // Worker is one process's part in a job. Its methods are safe for concurrent use.
 type Worker struct {
@@ -27,18 +21,12 @@ type Worker struct {
 	clock      *clock
 	membership *membership
 	replicas   []*Replica
-
-	// These belong to the loop.
-	loop     *loop.Loop
-	pool     pool.Pool
-	board    *link.Board
-	roster   *roster
-	watchers watchers
-	changes  []*pb.ViewChange // the latest; only appended to
-	trimmed  time.Duration    // when the pool was last trimmed
+	pool       pool.Pool
+	hub        *link.Hub
+	views      views
 
 	joiners atomic.Bool // some worker waits to be admitted
-	ticking atomic.Bool // a tick waits for the loop
+	ticking atomic.Bool // a tick waits in the mailbox
 	joiner  bool        // set before started closes
 	started chan struct{}
 
@@ -52,23 +40,24 @@ type Worker struct {
 // formed, or a joiner that has found its job.
 func Start(ctx context.Context, cfg Config) (*Worker, error) {
 	w := &Worker{
-		Config: cfg, root: cfg.Network.System().Root, loop: loop.New(), clock: newClock(cfg.TickInterval()),
+		Config: cfg, root: cfg.Network.System().Root, clock: newClock(cfg.TickInterval()),
 		started: make(chan struct{}), stopping: make(chan struct{}), done: make(chan struct{}),
 	}
+	w.pid = cfg.Network.System().NewLocalPID(workerName)
 	var err error
-	w.board, err = link.NewBoard(link.Config{
-		Network: cfg.Network, Loop: w.loop, Pool: &w.pool, Events: (*linkEvents)(w),
-		Transport: cfg.Transport, Timeout: cfg.Timeout,
+	w.hub, err = link.NewHub(link.Config{
+		Network: cfg.Network, Pool: &w.pool, Transport: cfg.Transport, Timeout: cfg.Timeout,
+		Broken: func(worker uint64, cause error) { w.root.Send(w.pid, linkBroken{worker, cause}) },
 	})
 	if err != nil {
 		cfg.Network.Close()
 		return nil, err
 	}
 	w.membership = newMembership(w)
-	for range cfg.Self.GetReplicas() {
-		w.replicas = append(w.replicas, newReplica(w))
+	for i := range int(cfg.Self.GetReplicas()) {
+		w.replicas = append(w.replicas, newReplica(w, i))
 	}
-	spawnSupervisor(w)
+	spawnWorkerActor(w)
 	go w.run()
 	select {
 	case <-w.started:
@@ -122,47 +111,25 @@ func (w *Worker) run() {
 	}
 }
 
-// tick runs in the loop.
-func (w *Worker) tick() {
-	w.ticking.Store(false)
-	w.board.Tick()
-	open := false
-	for _, r := range w.replicas {
-		open = r.tick() || open
-	}
-	w.clock.setHurried(open)
-	if now := w.clock.now(); now-w.trimmed >= trimInterval {
-		w.trimmed = now
-		w.pool.Trim()
+func (w *Worker) isStopping() bool {
+	select {
+	case <-w.stopping:
+		return true
+	default:
+		return false
 	}
 }
 
 func (w *Worker) shutDown() {
-	cause := w.err
-	if cause == nil {
-		cause = errLeft
-	}
-	w.loop.Take()
 	for _, r := range w.replicas {
-		r.end(cause)
+		r.address.Send(quit{cmp.Or(w.err, errLeft)})
 	}
-	w.loop.Release()
+	for _, r := range w.replicas {
+		<-r.ctx.Done()
+	}
 	// The future fails only by timing out, and the sockets must close regardless.
 	_ = w.root.StopFuture(w.pid).Wait()
-	w.board.Close()
+	w.hub.Close()
 	w.Network.Close()
 	close(w.done)
-}
-
-var errLeft = fmt.Errorf("%w: this replica has left the job", agree.ErrClosed)
-
-// linkEvents is the worker as its board sees it, in the loop.
-type linkEvents Worker
-
-func (e *linkEvents) Broken(worker uint64, cause error) {
-	e.Logger.Debug("rondo: link broken", "peer", e.roster.address(worker), "cause", cause)
-	e.membership.broken(worker, cause)
-	for _, r := range e.replicas {
-		r.spoilWhere(func(replica uint32) bool { return e.roster.place(replica).worker == worker })
-	}
 }

@@ -2,7 +2,6 @@ package function
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -26,15 +25,12 @@ type peer struct {
 	programs table[program]     // what it has instantiated here
 
 	offers   table[[]byte] // elements that it may pull
-	in, out  func() *pipe
 	pullTurn chan struct{} // holds a token while a piece is being pulled
 }
 
 func newPeer(rt *Runtime, dev device) *peer {
 	p := &peer{
 		device: dev, rt: rt, answers: map[uint32]*answer{}, slots: slots{taken: make(chan struct{}, maxSlots)},
-		in:       sync.OnceValue(func() *pipe { return openPipe(rt.replica, dev, rt.self) }),
-		out:      sync.OnceValue(func() *pipe { return openPipe(rt.replica, rt.self, dev) }),
 		pullTurn: make(chan struct{}, 1),
 	}
 	p.life, p.end = context.WithCancel(rt.replica.Context())

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/rondo-go/rondo/internal/collective"
 	pb "github.com/rondo-go/rondo/messages"
 	"github.com/rondo-go/rondo/tensor"
 )
@@ -46,7 +47,7 @@ func (p *peer) pullPiece(ctx context.Context, request *pb.FunctionRequest_Pull, 
 		defer func() { <-p.pullTurn }()
 		_, err := p.ask(context.Background(), pullSlot, &pb.FunctionRequest{Body: &pb.FunctionRequest_Pull_{Pull: request}})
 		if err == nil {
-			err = p.in().begin(piece).wait()
+			err = p.receive(piece)
 		}
 		done <- err
 	}()
@@ -71,10 +72,10 @@ func (p *peer) sendPiece(request *pb.FunctionRequest_Pull) error {
 		pieces.Put(buffer)
 		return errors.New("function: the tensor is no longer on offer")
 	}
-	sending := p.out().begin(buffer[:n])
+	sending := p.startTransfer(collective.PipeSend, buffer[:n])
 	go func() {
 		defer pieces.Put(buffer)
-		_ = sending.wait() // The receiver gets the same outcome.
+		_, _ = sending.Wait() // The receiver gets the same outcome.
 	}()
 	return nil
 }

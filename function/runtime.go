@@ -13,6 +13,7 @@ import (
 	"github.com/rondo-go/rondo"
 	"github.com/rondo-go/rondo/actors"
 	"github.com/rondo-go/rondo/cluster"
+	"github.com/rondo-go/rondo/internal/collective"
 	pb "github.com/rondo-go/rondo/messages"
 )
 
@@ -29,7 +30,7 @@ type Runtime struct {
 	startServing func()
 
 	mu        sync.Mutex
-	directory func() directory // of the latest view; built on first use, outside the worker's loop
+	directory func() directory // of the latest view; built on first use, outside the worker's actor
 	peers     map[uint32]*peer // by replica ID; only members of that view
 }
 
@@ -44,7 +45,7 @@ func Start(g *rondo.Group, library Library) (*Runtime, error) {
 		return nil, err
 	}
 	rt := &Runtime{
-		group: g, replica: actors.ReplicaOf(g), library: maps.Clone(library), known: library.knownErrors(),
+		group: g, replica: collective.Of(g).Replica(), library: maps.Clone(library), known: library.knownErrors(),
 		serving: make(chan struct{}), peers: map[uint32]*peer{},
 	}
 	rt.startServing = sync.OnceFunc(func() { close(rt.serving) })

@@ -13,62 +13,86 @@ import (
 type block struct {
 	index   int
 	round   int
-	done    []bool // for each step of the round
-	waiting int    // how many of them are not
+	steps   []topology.Step // Those of the round.
+	begun   []bool          // For each step. One that has begun is done, unless it waits for a user's op.
+	waiting int             // How many steps are not done.
+
+	lent   []*link.Loan // Parts that replicas of this worker are to read.
+	placed []*link.Loan // Parts that lanes fill.
 
 	inputs, outputs []vector.Block
 	scratch         [][]byte
-	scratchSize     int
 }
 
 func (b *block) open(r *Run, index int, p *pool.Pool) {
-	b.index, b.scratchSize = index, 0
-	inPlace := r.Schedule.InPlace && len(r.Inputs) == 1 && len(r.Outputs) <= 1
+	b.index = index
+	scratchSize := 0
+	inPlace := r.schedule.InPlace && len(r.Inputs) == 1 && len(r.Outputs) <= 1
 	for i := range r.Inputs {
 		offset, size := r.extent(&r.Inputs[i], index)
 		b.inputs = append(b.inputs, r.Inputs[i].OpenInput(offset, size, inPlace, p))
-		b.scratchSize = size
+		scratchSize = size
 	}
 	for i := range r.Outputs {
 		offset, size := r.extent(&r.Outputs[i], index)
 		b.outputs = append(b.outputs, r.Outputs[i].OpenOutput(offset, size, p))
-		b.scratchSize = size
+		scratchSize = size
 	}
-	for range r.Schedule.Scratch {
-		b.scratch = append(b.scratch, p.Get(b.scratchSize))
+	for range r.schedule.Scratch {
+		b.scratch = append(b.scratch, p.Get(scratchSize))
 	}
 	b.enter(r, 0)
 }
 
 func (b *block) enter(r *Run, round int) {
-	b.round, b.waiting = round, len(b.stepsOf(r, round))
-	b.done = slices.Grow(b.done[:0], b.waiting)[:b.waiting]
-	clear(b.done)
-}
-
-func (b *block) stepsOf(r *Run, round int) []topology.Step {
-	if round < len(r.Schedule.Rounds) {
-		return r.Schedule.Rounds[round]
+	b.round = round
+	b.steps = nil
+	if round < len(r.schedule.Rounds) {
+		b.steps = r.schedule.Rounds[round]
 	}
-	return nil
+	b.waiting = len(b.steps)
+	b.begun = slices.Grow(b.begun[:0], b.waiting)[:b.waiting]
+	clear(b.begun)
 }
 
-func (b *block) complete(r *Run) bool { return b.round >= len(r.Schedule.Rounds) }
-
+// mark notes that a step is done.
 func (b *block) mark(step int) {
-	b.done[step] = true
+	b.begun[step] = true
 	b.waiting--
 }
 
 // awaits returns the step of the present round that waits for a frame, or -1.
 func (b *block) awaits(r *Run, h *link.Header) int {
-	steps := b.stepsOf(r, b.round)
-	for i := range steps {
-		if s := &steps[i]; !b.done[i] && s.Seq == seqOf(h) && s.Receives() && r.Peers[s.Peer].Replica == h.From {
+	for i := range b.steps {
+		if s := &b.steps[i]; !b.begun[i] && s.Seq == seqOf(h) && s.Receives() && r.peers[s.Peer].Replica == h.From {
 			return i
 		}
 	}
 	return -1
+}
+
+// vacate comes before a write. A schedule may overwrite what it has sent, which a borrower may have yet to read.
+func (b *block) vacate(dst []byte, p *pool.Pool) {
+	for _, loan := range b.lent {
+		loan.Vacate(dst, p)
+	}
+}
+
+// awaitsLoans reports whether a part is still lent. If so, its borrower will send word.
+func (b *block) awaitsLoans() bool {
+	for len(b.lent) > 0 {
+		if b.lent[len(b.lent)-1].Await() {
+			return true
+		}
+		b.lent = slices.Delete(b.lent, len(b.lent)-1, len(b.lent))
+	}
+	return false
+}
+
+func (b *block) revokeLoans() {
+	for _, loan := range slices.Concat(b.lent, b.placed) {
+		loan.Revoke()
+	}
 }
 
 // span returns the bytes that a reference names.
@@ -82,7 +106,7 @@ func (b *block) span(r *Run, ref *topology.Ref) []byte {
 	default:
 		whole = b.scratch[ref.Index]
 	}
-	parts := r.Schedule.Parts
+	parts := r.schedule.Parts
 	if parts == 1 {
 		return whole
 	}
@@ -108,17 +132,23 @@ func (b *block) finish(r *Run, p *pool.Pool) {
 
 // release lets go of all memory, so that the block can be opened again.
 func (b *block) release(p *pool.Pool) {
-	for _, open := range [...][]vector.Block{b.inputs, b.outputs} {
-		for _, v := range open {
-			if v.Pooled {
-				p.Put(v.Bytes)
-			}
-		}
-		clear(open)
-	}
-	for _, buf := range b.scratch {
+	b.inputs = releaseAll(b.inputs, p)
+	b.outputs = releaseAll(b.outputs, p)
+	for i, buf := range b.scratch {
 		p.Put(buf)
+		b.scratch[i] = nil
 	}
-	clear(b.scratch)
-	b.inputs, b.outputs, b.scratch = b.inputs[:0], b.outputs[:0], b.scratch[:0]
+	b.scratch = b.scratch[:0]
+	b.lent = nil
+	b.placed = nil
+}
+
+func releaseAll(open []vector.Block, p *pool.Pool) []vector.Block {
+	for i := range open {
+		if open[i].Pooled {
+			p.Put(open[i].Bytes)
+		}
+		open[i].Bytes = nil
+	}
+	return open[:0]
 }

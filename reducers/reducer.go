@@ -1,247 +1,223 @@
 package reducers
 
 import (
-	"errors"
-	"fmt"
-	"runtime/debug"
-	"slices"
+	"runtime"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/rondo-go/rondo/internal/kernel"
 	"github.com/rondo-go/rondo/internal/link"
-	"github.com/rondo-go/rondo/topology"
+	"github.com/rondo-go/rondo/internal/pool"
+	"github.com/rondo-go/rondo/internal/scheduler"
 )
 
-var errMismatch = errors.New("a member is making a different call")
-
-// PanicError is how a run ends when its op panics.
-type PanicError struct {
-	value string
-	stack []byte
+// Config sets up a reducer. It does not change afterwards.
+type Config struct {
+	// Self and Parent are on one scheduler.
+	Self, Parent *scheduler.Address
+	Port         *link.Port
+	Pool         *pool.Pool
+	// Meter may be nil.
+	Meter Meter
 }
 
-func (e *PanicError) Error() string { return fmt.Sprintf("the op panicked: %s\n%s", e.value, e.stack) }
+// Meter measures reducers. It is safe for concurrent use.
+type Meter interface {
+	// Sent counts payload.
+	Sent(bytes int)
+	// Waited is given the time from a run's last step to the frame that let it go on.
+	Waited(replica uint32, d time.Duration)
+}
 
-// writable tells the reducer to offer its refused frames again.
-type writable struct{}
-
-// crash makes the reducer panic.
-type crash struct{}
-
-// reducer is the actor. It has no state of its own, so a restart loses only
-// the step that it was taking.
+// reducer is the actor.
 type reducer struct {
-	*Desk
-	ctx actor.Context
-	out link.Frame
+	*Config
+	runs     runs
+	blocked  map[*link.Link][]link.Key  // The runs that wait for room, in turn.
+	resumed  []link.Key                 // The runs that could go on at once.
+	applying map[*UserOp][]*application // The first of each queue is under way.
+	spare    []*block
+	out      link.Header
+
+	polling   bool // A poll message is on its way.
+	listening bool
+	arrived   bool // It listens, and has stashed a frame.
+	ended     bool // A run has ended since this was last cleared.
+}
+
+// New returns a reducer with no runs. Any earlier one of the same port must have stopped.
+func New(cfg *Config) actor.Actor {
+	a := &reducer{Config: cfg, blocked: map[*link.Link][]link.Key{}, applying: map[*UserOp][]*application{}}
+	cfg.Port.Attach(receiver{a})
+	return a
 }
 
 func (a *reducer) Receive(ctx actor.Context) {
-	a.ctx = ctx
 	switch msg := ctx.Message().(type) {
-	case *link.Frame:
-		a.receive(msg)
-	case *Run:
-		a.start(msg)
-	case writable:
-		for _, r := range slices.Backward(a.runs) { // A run that ends removes itself.
-			a.advance(r)
+	case *Start:
+		a.start((*Run)(msg))
+	case poll:
+		a.polling = false
+		if asleep := a.poll(); asleep {
+			return
 		}
-	case crash:
+	case wake:
+		if !a.polling && a.poll() {
+			return
+		}
+	case *application:
+		a.applied(msg)
+	case Halt:
+		a.halt(msg)
+	case Listen:
+		a.listening = bool(msg)
+	case Crash:
 		panic("the reducer was told to crash")
 	case *actor.Restarting:
-		a.Crashed()
+		defer a.Parent.Pass(Restarted{})
+		a.dropAll()
+	case *actor.Stopping:
+		a.dropAll()
+	default:
+		return
+	}
+	a.carryOn()
+}
+
+// carryOn ends the handling of a message. A reducer that waits for anything sends itself a poll.
+func (a *reducer) carryOn() {
+	if a.arrived {
+		a.arrived = false
+		a.Parent.Pass(Arrived{})
+	}
+	if !a.Busy() {
+		a.Port.Rest()
+	} else if !a.polling {
+		a.polling = true
+		a.Self.Pass(poll{})
 	}
 }
+
+// Busy implements [link.Receiver].
+func (a *reducer) Busy() bool { return !a.runs.empty() || a.listening }
+
+// Wake implements [link.Receiver].
+func (a *reducer) Wake() { a.Self.Send(wake{}) }
+
+func (a *reducer) needsLanes() bool { return a.runs.polled > 0 || a.listening }
 
 func (a *reducer) start(r *Run) {
-	if r.state != posted {
-		return
+	r.Err = nil
+	r.first = 0
+	r.resuming = false
+	r.grants.reset(&r.Plan)
+	a.runs.add(r)
+	early := a.Port.Early.Take(r.Key)
+	for i := range early {
+		a.file(r, &early[i])
+		early[i].Free(a.Pool)
 	}
-	r.state = running
-	a.runs = append(a.runs, r)
-	r.cut(a.Chunk)
-	if r.blocks > 1 {
-		r.grants.reset(r.Schedule)
+	a.refill(r)
+	// The answer to a small message may be here sooner than a poll message would.
+	if a.Busy() && !a.polling {
+		a.Port.Burst(a.needsLanes())
 	}
-	if err := a.claim(r); err != nil {
-		a.end(r, err)
-		return
-	}
-	a.advance(r)
 }
 
-func (a *reducer) receive(f *link.Frame) {
-	r := a.find(&f.Header)
-	if r == nil {
-		return
+// poll does a bounded amount of whatever can be done, and reports whether the reducer has gone to sleep.
+func (a *reducer) poll() (asleep bool) {
+	if !a.Busy() {
+		return false
 	}
-	f.Taken = true
-	if f.Signature != r.Header.Signature {
-		a.end(r, errMismatch)
-		return
+	progress := len(a.resumed) > 0
+	if progress {
+		a.resume()
+		a.Port.Poll(a.needsLanes())
+	} else {
+		progress = a.Port.Burst(a.needsLanes())
 	}
-	b, step := r.awaiting(&f.Header)
-	if a.Meter != nil && step >= 0 {
-		a.Meter.Waited(f.From, time.Since(r.idleSince))
+	if progress || a.arrived {
+		return false
 	}
-	switch {
-	case seqOf(&f.Header) == grantSeq:
-		r.granted(&f.Header)
-		a.advance(r)
-	case step < 0:
-		r.parked = append(r.parked, parked{f.Header, f.Keep(a.Pool)})
-	default:
-		if !f.Placed {
-			r.err = b.execute(r, &r.Schedule.Rounds[b.round][step], f.Payload)
-		}
-		b.mark(step)
-		a.push(r, int(f.Block)-r.first)
+	if len(a.applying) > 0 {
+		runtime.Gosched() // The op's goroutine is most likely waiting for this processor.
+	}
+	return !a.Port.Idle(a.needsLanes())
+}
+
+func (a *reducer) resumeLater(r *Run) {
+	if !r.resuming {
+		r.resuming = true
+		a.resumed = append(a.resumed, r.Key)
+	}
+}
+
+func (a *reducer) resume() {
+	key := a.resumed[0]
+	a.resumed = a.resumed[1:]
+	if r := a.runs.find(key); r != nil {
+		r.resuming = false
 		a.refill(r)
 	}
 }
 
-func (r *Run) granted(h *link.Header) {
-	if g := &r.grants; r.blocks > 1 {
-		g.received[h.From] = max(g.received[h.From], int(h.Block))
-	}
+// finish gives a run back to the parent.
+func (a *reducer) finish(r *Run) {
+	a.drop(r)
+	a.ended = true
+	a.Parent.Pass((*Finished)(r))
 }
 
-// awaiting returns the block and step that wait for a frame. The step is -1 if
-// none does.
-func (r *Run) awaiting(h *link.Header) (*block, int) {
-	if i := int(h.Block) - r.first; i >= 0 && i < len(r.window) && r.window[i] != nil {
-		return r.window[i], r.window[i].awaits(r, h)
-	}
-	return nil, -1
+func (a *reducer) halt(h Halt) {
+	a.runs.each(func(r *Run) {
+		if h.Groups[r.Group] {
+			a.drop(r)
+		}
+	})
+	a.Parent.Pass(Halted{h.Serial})
 }
 
-// advance takes every open block as far as it goes.
-func (a *reducer) advance(r *Run) {
-	for i := range r.window {
-		a.push(r, i)
-	}
-	a.refill(r)
+func (a *reducer) dropAll() {
+	a.listening = false
+	a.runs.each(a.drop)
 }
 
-// refill opens blocks while the window has room, and ends a run that is done.
-func (a *reducer) refill(r *Run) {
-	for r.err == nil {
-		for len(r.window) > 0 && r.window[0] == nil {
-			r.window, r.first = slices.Delete(r.window, 0, 1), r.first+1
-		}
-		if r.blocks > 1 {
-			a.grant(r)
-		}
-		next := r.first + len(r.window)
-		if next == r.blocks || len(r.window) == r.depth {
-			break
-		}
-		r.window = append(r.window, a.newBlock())
-		r.window[len(r.window)-1].open(r, next, a.Pool)
-		a.push(r, len(r.window)-1)
-	}
-	if r.err != nil || r.first == r.blocks {
-		a.end(r, r.err)
-	} else if a.Meter != nil {
-		r.idleSince = time.Now()
-	}
-}
-
-// push takes one block of the window through as many rounds as it can.
-func (a *reducer) push(r *Run, slot int) {
-	b := r.window[slot]
-	if b == nil {
-		return
-	}
-	for ; !b.complete(r); b.enter(r, b.round+1) {
-		steps := r.Schedule.Rounds[b.round]
-		for i := 0; i < len(steps) && r.err == nil; i++ {
-			if !b.done[i] && a.try(r, b, &steps[i]) {
-				b.mark(i)
-			}
-		}
-		if b.waiting > 0 || r.err != nil {
-			return
+// drop lets go of a run. Nothing touches its buffers afterwards.
+func (a *reducer) drop(r *Run) {
+	a.runs.remove(r)
+	for _, b := range r.window {
+		if b != nil {
+			b.revokeLoans()
+			a.recycle(b)
 		}
 	}
-	b.finish(r, a.Pool)
-	a.recycle(b)
-	r.window[slot] = nil
-}
-
-// try takes a step if it can. Empty messages travel only for block 0, which is
-// enough to compare signatures.
-func (a *reducer) try(r *Run, b *block, s *topology.Step) bool {
-	switch {
-	case s.Action == topology.Send:
-		payload := b.span(r, &s.A)
-		if len(payload) == 0 && b.index > 0 {
-			return true
-		}
-		return r.grants.allows(r.Peers[s.Peer].Replica, b.index) && a.send(r, s.Peer, s.Seq, b.index, payload)
-	case !s.Receives():
-		r.err = b.execute(r, s, nil)
-		return true
-	case b.index > 0 && len(b.span(r, &s.Dst)) == 0:
-		return true
-	}
+	r.window = r.window[:0]
 	for i := range r.parked {
-		if p := &r.parked[i]; int(p.Block) == b.index && seqOf(&p.Header) == s.Seq && p.From == r.Peers[s.Peer].Replica {
-			r.err = b.execute(r, s, p.payload)
-			a.Pool.Put(p.payload)
-			r.parked = slices.Delete(r.parked, i, i+1)
-			return true
-		}
+		r.parked[i].Free(a.Pool)
 	}
-	return false
+	clear(r.parked)
+	r.parked = r.parked[:0]
+	r.blockedOn = r.blockedOn[:0]
+	if r.UserOp != nil {
+		a.withdraw(r.UserOp, func(job *application) bool { return job.run == r.Key })
+	}
 }
 
-func (a *reducer) send(r *Run, rank, seq, block int, payload []byte) bool {
-	peer := &r.Peers[rank]
-	a.out = link.Frame{Header: r.Header, Payload: payload}
-	a.out.To, a.out.Slot, a.out.Block = peer.Replica, uint32(r.Stage)<<stageShift|uint32(seq), uint32(block)
-	a.ctx.Send(peer.Link, &a.out)
-	a.out.Payload = nil
-	if a.Meter != nil && a.out.Taken {
-		a.Meter.Sent(len(payload))
+// maxSpare bounds the blocks that are kept after many runs were open at once.
+const maxSpare = 256
+
+func (a *reducer) newBlock() *block {
+	if len(a.spare) == 0 {
+		return &block{}
 	}
-	return a.out.Taken
+	b := a.spare[len(a.spare)-1]
+	a.spare = a.spare[:len(a.spare)-1]
+	return b
 }
 
-// execute copies or combines.
-func (b *block) execute(r *Run, s *topology.Step, incoming []byte) error {
-	dst, first := b.span(r, &s.Dst), b.operand(r, &s.A, incoming)
-	if s.Receives() && len(incoming) != len(dst) {
-		return errMismatch
+func (a *reducer) recycle(b *block) {
+	b.release(a.Pool)
+	if len(a.spare) < maxSpare {
+		a.spare = append(a.spare, b)
 	}
-	switch {
-	case s.Action != topology.Copy:
-		return combine(r, dst, first, b.operand(r, &s.B, incoming))
-	case r.streams && b.round == len(r.Schedule.Rounds)-1 && len(dst) == len(first):
-		kernel.Stream(dst, first)
-	default:
-		copy(dst, first)
-	}
-	return nil
-}
-
-func combine(r *Run, dst, a, b []byte) (err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			err = &PanicError{fmt.Sprint(value), debug.Stack()}
-		}
-	}()
-	if len(dst) > 0 {
-		r.Combine(dst, a, b)
-	}
-	return nil
-}
-
-func (a *reducer) end(r *Run, err error) {
-	a.Abandon(r)
-	r.state, r.err = finished, err
-	a.ctx.Send(a.ctx.Parent(), (*Finished)(r))
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/rondo-go/rondo"
-	"github.com/rondo-go/rondo/actors"
+	"github.com/rondo-go/rondo/internal/collective"
 )
 
 const (
@@ -76,7 +76,7 @@ func (r *Replica) conclude(ctx context.Context, depth int, own error) error {
 		switch {
 		case err != nil && ctx.Err() != nil:
 			// Its next call would be out of step with the others'.
-			actors.ReplicaOf(g).Lose(fmt.Errorf("%w: its context ended while others were in a replica function", rondo.ErrEvicted))
+			collective.Of(g).Replica().Lose(fmt.Errorf("%w: its context ended while others were in a replica function", rondo.ErrEvicted))
 			return cmp.Or(own, context.Cause(ctx))
 		case err != nil && goneFrom(g) != nil, errors.Is(err, rondo.ErrResized) && g.Size() < r.run.s.job.MinReplicas:
 			return gravest([]error{own, err})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rondo-go/rondo"
 	"github.com/rondo-go/rondo/actors"
+	"github.com/rondo-go/rondo/internal/collective"
 )
 
 // PerWorker turns a function that runs once on each worker into one for
@@ -42,7 +43,7 @@ type lobby struct {
 }
 
 func (l *lobby) enter(g *rondo.Group) (m *meeting, local int) {
-	replica := actors.ReplicaOf(g)
+	replica := collective.Of(g).Replica()
 	host := replica.Worker()
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/rondo-go/rondo"
-	"github.com/rondo-go/rondo/actors"
 	"github.com/rondo-go/rondo/cluster"
+	"github.com/rondo-go/rondo/internal/collective"
 )
 
 // Strategy is one worker's part in a training job. It is not safe for
@@ -22,7 +22,7 @@ type Strategy struct {
 type MultiWorkerMirrored = Strategy
 
 func newStrategy(groups []*rondo.Group) (*Strategy, error) {
-	job := actors.ReplicaOf(groups[0]).Worker().Job
+	job := collective.Of(groups[0]).Replica().Worker().Job
 	devices, err := job.LocalDevices(len(groups))
 	return &Strategy{
 		worker:    &worker{groups: groups, devices: devices, job: job, joiner: groups[0].Rank() < 0},

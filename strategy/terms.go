@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/rondo-go/rondo"
-	"github.com/rondo-go/rondo/actors"
+	"github.com/rondo-go/rondo/internal/collective"
 )
 
 // maxDifferences bounds how many differences one error lists.
@@ -117,7 +117,7 @@ func misfit(differences ...string) error {
 func (w *worker) withdraw(why error) error {
 	err := fmt.Errorf("%w: %w", rondo.ErrEvicted, why)
 	for _, g := range slices.Backward(w.groups) {
-		actors.ReplicaOf(g).Lose(err)
+		collective.Of(g).Replica().Lose(err)
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/rondo-go/rondo"
 	"github.com/rondo-go/rondo/actors"
 	"github.com/rondo-go/rondo/cluster"
+	"github.com/rondo-go/rondo/internal/collective"
 	"github.com/rondo-go/rondo/internal/extent"
 )
 
@@ -80,7 +81,7 @@ func (w *worker) gone() error {
 	return nil
 }
 
-func goneFrom(g *rondo.Group) error { return context.Cause(actors.ReplicaOf(g).Context()) }
+func goneFrom(g *rondo.Group) error { return context.Cause(collective.Of(g).Replica().Context()) }
 
 // each calls fn for all local replicas at once, and returns their errors.
 func (w *worker) each(fn func(local int) error) []error {

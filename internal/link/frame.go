@@ -1,10 +1,3 @@
-// Package link moves chunks between the reducers of a job.
-//
-// Each other worker is an actor.Process behind a PID, and a [Frame] sent to it
-// travels by shared memory, by a TCP lane or by proto.actor remoting. Nothing
-// blocks: a link that has no room leaves the frame with its sender, and says
-// when to try again. All of it runs in the turns of the worker's loop, except
-// where a comment says otherwise.
 package link
 
 import (
@@ -26,31 +19,50 @@ type Header struct {
 	size                          uint32
 }
 
-// Frame is a chunk on its way. Whoever is sent one sets Taken if it has dealt
-// with it, and may use the payload only until Send returns.
+// StageShift is where a header's Slot holds the stage of the call.
+const StageShift = 24
+
+// Key names the run that a frame belongs to: one stage of one attempt at a call.
+type Key struct {
+	Group, Epoch, Call uint64
+	Stage              uint32
+}
+
+// Key returns the run that the frame belongs to.
+func (h *Header) Key() Key { return Key{h.Group, h.Epoch, h.Call, h.Slot >> StageShift} }
+
+// Frame is a chunk that has arrived. Its receiver may use the payload only while it handles the frame, unless it calls Keep.
 type Frame struct {
 	Header
 	Payload []byte
-	Taken   bool
-	// Placed says that the payload is already where [Sink.Place] wanted it.
+	// Loan, if set, stands for the payload, which is still in its sender's buffer.
+	Loan *Loan
+	// Placed says that the payload is already where [Receiver.Place] wanted it.
 	Placed bool
 
-	pooled bool // the payload is from the pool, and free to be kept
+	pooled bool // The payload is from the pool, and belongs to the frame.
 }
 
-// Immediate makes the loop deliver frames at once.
-func (*Frame) Immediate() {}
-
-// Keep returns the payload in a buffer from the pool that the caller now owns.
-func (f *Frame) Keep(p *pool.Pool) []byte {
-	if f.pooled {
-		f.pooled = false
-		return f.Payload
+// Keep returns a frame that owns its payload until Free.
+func (f *Frame) Keep(p *pool.Pool) Frame {
+	kept := *f
+	if !f.pooled {
+		kept.Payload = p.Clone(f.Payload)
+		kept.pooled = true
 	}
-	return p.Clone(f.Payload)
+	f.pooled = false
+	return kept
 }
 
-// A header is encoded as a Chunk with all its fixed-width fields present and
+// Free gives back the payload, if the frame owns it.
+func (f *Frame) Free(p *pool.Pool) {
+	if f.pooled {
+		p.Put(f.Payload)
+		f.pooled = false
+	}
+}
+
+// On a TCP lane a header is encoded as a Chunk with all its fixed-width fields present and
 // in order: each is a tag byte and a little-endian value.
 const (
 	wideFields   = 4
@@ -88,6 +100,10 @@ func (h *Header) decode(b *[headerSize]byte) error {
 	if stray != 0 {
 		return errMalformed
 	}
+	return h.checkSize()
+}
+
+func (h *Header) checkSize() error {
 	if h.size > MaxPayload {
 		return fmt.Errorf("%w: a payload of %d bytes is over the limit of %d", errMalformed, h.size, MaxPayload)
 	}

@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -11,54 +14,98 @@ import (
 	pb "github.com/rondo-go/rondo/messages"
 )
 
-// link is the way to one worker, which may be this one.
-type link struct {
-	board  *Board
+// creditLimit is how many bytes may be sent on a link to replicas that have not asked for them.
+const creditLimit = 4 << 20
+
+// A Link is the way to one worker, which may be this one. It is safe for concurrent use.
+type Link struct {
+	hub    *Hub
 	worker uint64
-	pid    *actor.PID
-	remote *actor.PID // the other worker's board, over remoting
+	remote *actor.PID // The other worker's hub, if frames go by remoting.
 
-	lane    lane
-	failure error // the lane's, until the board gets round to it
-	opening bool  // a lane was dialled or asked for
-	down    bool  // it has failed in this epoch
-	refused bool  // a reducer waits for room
+	conn    atomic.Pointer[conn] // Nil while there is no lane.
+	charged atomic.Int64         // The credit in use.
+	wanted  atomic.Bool          // waiting is not empty.
+
+	mu      sync.Mutex
+	waiting []*Port // Those that were refused a frame.
+	opening bool    // A lane was dialled or asked for.
+	down    bool    // The link has failed in this epoch.
+	dropped bool    // The worker has left the view.
 }
 
-// SendUserMessage offers the link a *Frame.
-func (l *link) SendUserMessage(_ *actor.PID, message any) {
-	f, ok := message.(*Frame)
-	if !ok {
-		return
+// Local reports whether the link leads to this worker's own replicas.
+func (l *Link) Local() bool { return l.worker == l.hub.self }
+
+// Polled reports whether the link's frames move only while somebody polls.
+func (l *Link) Polled() bool { return !l.Local() && l.remote == nil }
+
+// Charge takes credit for a payload that its receiver has not asked for, and reports whether there was enough.
+func (l *Link) Charge(size int) bool {
+	if l.charged.Add(int64(size)) > creditLimit {
+		l.Refund(size)
+		return false
 	}
-	b := l.board
-	f.size = uint32(len(f.Payload))
-	switch {
-	case l.worker == b.self:
-		f.Taken = true
-		b.passLocally(f)
-	case b.Transport == Remoting:
-		f.Taken = true // Remoting serializes later, so it gets a copy. Grants bound its queue.
-		b.Network.System().Root.Send(l.remote, f.chunk(bytes.Clone(f.Payload)))
-	case l.lane == nil:
-		l.open()
-	case l.failure == nil:
-		if f.Taken, l.failure = l.lane.send(&f.Header, f.Payload); l.failure != nil {
-			b.Loop.Do(l.reap)
-		}
-	}
-	l.refused = l.refused || !f.Taken
+	return true
 }
 
-func (l *link) SendSystemMessage(*actor.PID, any) {}
-func (l *link) Stop(*actor.PID)                   {}
+// Refund gives back credit, once the receiver is known to have used or dropped the payload.
+func (l *Link) Refund(size int) { l.charged.Add(-int64(size)) }
 
-// open sees to it that a lane comes, unless one has failed in this epoch.
-func (l *link) open() {
-	if l.opening || l.down {
+// Send takes a frame whole or not at all, and keeps no reference to it. After a refusal, the sender's port is told when
+// to try again.
+func (l *Link) Send(from *Port, h *Header, payload []byte) (taken bool) {
+	h.size = uint32(len(payload))
+	switch c := l.conn.Load(); {
+	case c != nil && c.send(h, payload):
+	case l.Local():
+		l.hub.forward(&Frame{Header: *h, Payload: payload})
+	case l.remote != nil:
+		// Remoting serializes later, so it gets a copy. Credit and grants bound its queue.
+		l.hub.Network.System().Root.Send(l.remote, h.chunk(bytes.Clone(payload)))
+	default:
+		l.await(from)
+		return false
+	}
+	return true
+}
+
+// Lend sends a frame on a local link without copying its payload.
+func (l *Link) Lend(h *Header, payload []byte) *Loan {
+	loan := NewLoan(payload)
+	l.hub.forward(&Frame{Header: *h, Loan: loan})
+	return loan
+}
+
+func (l *Link) await(p *Port) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !slices.Contains(l.waiting, p) {
+		l.waiting = append(l.waiting, p)
+	}
+	l.wanted.Store(true)
+	l.open()
+}
+
+// offerRoom tells the ports that were refused to try again.
+func (l *Link) offerRoom() {
+	l.mu.Lock()
+	waiting := l.waiting
+	l.waiting = nil
+	l.wanted.Store(false)
+	l.mu.Unlock()
+	for _, p := range waiting {
+		p.notifyRoom(l)
+	}
+}
+
+// open sees to it that a lane comes, unless one has failed in this epoch. Of two workers, the one with the lower ID
+// dials. The caller holds mu.
+func (l *Link) open() {
+	if l.conn.Load() != nil || l.opening || l.down || l.dropped {
 		return
 	}
-	if l.board.self < l.worker {
+	if l.hub.self < l.worker {
 		l.dial()
 		return
 	}
@@ -66,99 +113,103 @@ func (l *link) open() {
 	l.request()
 }
 
-func (l *link) request() {
-	b := l.board
-	b.Network.System().Root.Send(b.Network.PID(l.worker, mesh.ControlPath, boardName), &pb.LaneRequest{From: b.self})
+func (l *Link) request() {
+	network := l.hub.Network
+	network.System().Root.Send(network.PID(l.worker, mesh.ControlPath, hubName), &pb.LaneRequest{From: l.hub.self})
 }
 
-func (l *link) dial() {
+// dial opens a lane in the background. The caller holds mu.
+func (l *Link) dial() {
 	l.opening = true
-	b := l.board
-	b.tasks.Start(func(context.Context) {
-		lane, err := b.dial(l.worker)
-		b.Loop.Do(func() {
-			l.opening = false
-			switch {
-			case err == nil:
-				l.attach(lane)
-			case b.links[l.worker] == l:
-				l.fail(err)
-			}
-		})
+	l.hub.tasks.Start(func(context.Context) {
+		lane, err := l.hub.dial(l.worker)
+		if err == nil {
+			l.attach(lane)
+			return
+		}
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.opening = false
+		l.fail(err)
 	})
+}
+
+// requested answers the other worker's wish for a lane.
+func (l *Link) requested() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.conn.Load() == nil && !l.opening {
+		l.dial()
+	}
 }
 
 var errReplaced = errors.New("the peer opened a new lane")
 
-func (l *link) attach(lane lane) {
-	if l.board.links[l.worker] != l {
+func (l *Link) attach(lane lane) {
+	c := newConn(l, lane)
+	l.mu.Lock()
+	l.opening = false
+	if l.dropped {
+		l.mu.Unlock()
 		lane.close()
 		return
 	}
-	if l.lane != nil {
+	old := l.conn.Swap(c)
+	if old != nil {
 		l.fail(errReplaced)
 	}
-	l.lane, l.opening = lane, false
-	l.board.relist()
+	l.mu.Unlock()
+	l.hub.replaceConn(old, c)
 	l.offerRoom()
 }
 
-func (l *link) offerRoom() bool {
-	if !l.refused || !l.lane.writable() {
-		return false
+// lose closes a lane that has failed, unless another has taken its place.
+func (l *Link) lose(c *conn, cause error) {
+	l.mu.Lock()
+	current := l.conn.CompareAndSwap(c, nil)
+	if current {
+		l.fail(cause)
 	}
-	l.refused = false
-	for _, sink := range l.board.sinks {
-		sink.Writable()
-	}
-	return true
-}
-
-func (l *link) poll(signalled bool) (progress bool) {
-	if l.failure != nil {
-		return false
-	}
-	progress, err := l.lane.poll(l, signalled)
-	if err != nil {
-		// Closing it here would change the list that the board is going through.
-		l.failure = err
-		l.board.Loop.Do(l.reap)
-		return true
-	}
-	return l.offerRoom() || progress
-}
-
-func (l *link) place(h *Header) []byte {
-	if sink := l.board.sink(h.To); sink != nil {
-		return sink.Place(h, int(h.size))
-	}
-	return nil
-}
-
-// deliver stops the lane once a frame has set more work going: that may end a
-// call, and the next call's frames are better left where they are than copied.
-func (l *link) deliver(f *Frame) bool {
-	l.board.deliver(f)
-	return !l.board.Loop.Queued()
-}
-
-func (l *link) reap() {
-	if l.failure != nil {
-		l.fail(l.failure)
+	l.mu.Unlock()
+	if current {
+		l.hub.replaceConn(c, nil)
 	}
 }
 
-func (l *link) closeLane() {
-	if l.lane != nil {
-		l.lane.close()
-		l.lane, l.failure = nil, nil
-		l.board.relist()
-	}
-}
-
-// fail reports that frames may have been lost.
-func (l *link) fail(cause error) {
-	l.closeLane()
+// fail reports that frames may have been lost. The caller holds mu.
+func (l *Link) fail(cause error) {
 	l.down = true
-	l.board.Events.Broken(l.worker, cause)
+	if !l.dropped {
+		l.hub.Broken(l.worker, cause)
+	}
+}
+
+// renew gives the link a fresh chance in a new epoch. If eager, it opens a lane before one is needed.
+func (l *Link) renew(eager bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.down = false
+	if len(l.waiting) > 0 || eager {
+		l.open()
+	}
+}
+
+// repeatRequest asks for a lane again, since remoting may lose a request.
+func (l *Link) repeatRequest() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.opening && l.hub.self > l.worker {
+		l.request()
+	}
+}
+
+// drop closes the link for good.
+func (l *Link) drop() {
+	l.mu.Lock()
+	l.dropped = true
+	c := l.conn.Swap(nil)
+	l.mu.Unlock()
+	if c != nil {
+		l.hub.replaceConn(c, nil)
+	}
 }

@@ -17,34 +17,34 @@ import (
 // The functions here block, so they run on goroutines of their own.
 
 // dial opens the fastest lane to a worker that the transport allows.
-func (b *Board) dial(worker uint64) (lane, error) {
-	ctx, cancel := context.WithTimeout(b.tasks.Context(), 2*b.Timeout)
+func (h *Hub) dial(worker uint64) (lane, error) {
+	ctx, cancel := context.WithTimeout(h.tasks.Context(), 2*h.Timeout)
 	defer cancel()
-	if b.Transport != TCP {
-		l, err := b.dialOne(ctx, worker, true)
+	if h.Transport != TCP {
+		l, err := h.dialOne(ctx, worker, true)
 		if err == nil {
 			return l, nil
 		}
-		if b.Transport == SHM {
+		if h.Transport == SHM {
 			return nil, fmt.Errorf("no shared memory with that worker (on several hosts, use RONDO_TRANSPORT=auto): %w", err)
 		}
 	}
-	return b.dialOne(ctx, worker, false)
+	return h.dialOne(ctx, worker, false)
 }
 
-func (b *Board) dialOne(ctx context.Context, worker uint64, local bool) (lane, error) {
-	conn, err := b.Network.DialLane(ctx, worker, local)
+func (h *Hub) dialOne(ctx context.Context, worker uint64, local bool) (lane, error) {
+	conn, err := h.Network.DialLane(ctx, worker, local)
 	if err != nil {
 		return nil, err
 	}
-	return b.establish(conn, true)
+	return h.establish(conn, true)
 }
 
 // establish turns an authenticated connection into a lane.
-func (b *Board) establish(conn *mesh.LaneConn, dialed bool) (lane, error) {
+func (h *Hub) establish(conn *mesh.LaneConn, dialed bool) (lane, error) {
 	defer conn.Conn.Close() // The lane has a descriptor of its own.
-	defer context.AfterFunc(b.tasks.Context(), func() { _ = conn.Conn.Close() })()
-	if err := conn.Conn.SetDeadline(time.Now().Add(2 * b.Timeout)); err != nil {
+	defer context.AfterFunc(h.tasks.Context(), func() { _ = conn.Conn.Close() })()
+	if err := conn.Conn.SetDeadline(time.Now().Add(2 * h.Timeout)); err != nil {
 		return nil, err
 	}
 	if local, ok := conn.Conn.(*net.UnixConn); ok {
@@ -64,10 +64,10 @@ func (b *Board) establish(conn *mesh.LaneConn, dialed bool) (lane, error) {
 	}
 	under.socket = &socket{fd: fd}
 	if secure == nil {
-		return newTCPLane(under.socket, fd, b.Pool), nil
+		return newTCPLane(under.socket, fd, h.Pool), nil
 	}
 	secure.socket = under.socket
-	return newTCPLane(secure, fd, b.Pool), nil
+	return newTCPLane(secure, fd, h.Pool), nil
 }
 
 func establishShm(conn *net.UnixConn, dialed bool) (lane, error) {

@@ -11,35 +11,29 @@ import (
 var errRemoting = errors.New("the remoting connection was lost")
 
 // RemotingBroken reports that remoting may have lost chunks sent to a worker.
-func (b *Board) RemotingBroken(worker uint64) {
-	if l := b.links[worker]; l != nil && l.remote != nil {
-		l.fail(errRemoting)
+func (h *Hub) RemotingBroken(worker uint64) {
+	h.mu.Lock()
+	l := h.links[worker]
+	h.mu.Unlock()
+	if l != nil && l.remote != nil {
+		h.Broken(worker, errRemoting)
 	}
 }
 
-// remoteInbox is the actor.Process to which other boards send over remoting.
-type remoteInbox struct{ *Board }
+// remoteInbox is the actor.Process to which other hubs send over remoting.
+type remoteInbox struct{ *Hub }
 
-func (b remoteInbox) SendUserMessage(_ *actor.PID, message any) {
+func (h remoteInbox) SendUserMessage(_ *actor.PID, message any) {
 	switch msg := message.(type) {
 	case *pb.Chunk:
-		b.Loop.Do(func() { b.receiveChunk(msg) })
+		f := frameOf(msg)
+		h.forward(&f)
 	case *pb.LaneRequest:
-		b.Loop.Do(func() {
-			if msg.GetFrom() <= b.self || b.Transport == Remoting {
-				return
-			}
-			if l := b.link(msg.GetFrom()); l.lane == nil && !l.opening {
-				l.dial()
-			}
-		})
+		if msg.GetFrom() > h.self && h.Transport != Remoting {
+			h.Link(msg.GetFrom()).requested()
+		}
 	}
 }
 
-func (b remoteInbox) SendSystemMessage(*actor.PID, any) {}
-func (b remoteInbox) Stop(*actor.PID)                   {}
-
-func (b *Board) receiveChunk(chunk *pb.Chunk) {
-	f := frameOf(chunk)
-	b.deliver(&f)
-}
+func (h remoteInbox) SendSystemMessage(*actor.PID, any) {}
+func (h remoteInbox) Stop(*actor.PID)                   {}

@@ -1,7 +1,6 @@
 package link
 
 import (
-	"encoding/binary"
 	"sync/atomic"
 	"unsafe"
 )
@@ -13,23 +12,36 @@ const (
 	controlSize = 4096
 	segmentSize = 2 * (controlSize + ringSize)
 
-	wrapMark = ^uint32(0)
+	// clearAhead is how far past a small record the writer clears marks in one go.
+	clearAhead = 32 * line
+
+	recordMark = 1
+	wrapMark   = ^uint32(0)
 )
 
 // ring is one direction of a shared segment, with one writer and one reader.
 //
-// A record is a header in a line of its own, then the payload. Its first word
-// is written last and is never 0, and the word after the record is cleared
-// before that; so the reader watches just the word at its own position, and a
-// small frame costs it no other cache miss. wrapMark there means that the
-// record is at the start of the ring.
+// A record is one line that holds the header, followed by the payload unless that fits in the same line. The record's
+// first word, its mark, is written last, and the word after the record is cleared before that. So the reader watches
+// just the word at its own position, and a few bytes cost it no other cache miss. wrapMark there means that the record
+// is at the start of the ring.
 type ring struct {
 	*control
 	data []byte
 	// Positions count bytes since the ring was made. Each end has its own copy.
 	position uint64
 	knownEnd uint64 // the writer's last sight of control.consumed, plus the ring's size
+	cleared  uint64 // The writer has cleared the mark of every line from its position up to here.
 	copier   copier
+}
+
+// record is the first line of a frame in a ring. Both ends are on one host, so they lay it out alike.
+type record struct {
+	mark                          uint32
+	size                          uint32
+	group, epoch, call, signature uint64
+	from, to, slot, block         uint32
+	inline                        [8]byte
 }
 
 // control is the shared state of a ring.
@@ -45,11 +57,16 @@ func newRing(segment []byte, index int) ring {
 	return ring{control: (*control)(unsafe.Pointer(&half[0])), data: half[controlSize:], knownEnd: ringSize}
 }
 
-func (r *ring) word(position uint64) *uint32 {
-	return (*uint32)(unsafe.Pointer(&r.data[position%ringSize]))
+func (r *ring) at(position uint64) *record {
+	return (*record)(unsafe.Pointer(&r.data[position%ringSize]))
 }
 
-func recordLength(payload int) uint64 { return uint64(line + (payload+line-1)&^(line-1)) }
+func recordLength(payload int) uint64 {
+	if payload <= len(record{}.inline) {
+		return line
+	}
+	return uint64(line + (payload+line-1)&^(line-1))
+}
 
 // reserve returns where a record of the given payload would start, if it fits.
 func (r *ring) reserve(payload int) (start uint64, fits bool) {
@@ -74,38 +91,66 @@ func (r *ring) write(h *Header, payload []byte) bool {
 	if !fits {
 		return false
 	}
-	var header [headerSize]byte
-	h.encode(&header)
-	record, end := r.data[start%ringSize:], start+recordLength(len(payload))
-	*r.word(end) = 0
-	r.copier.copy(record[line:], payload)
-	copy(record[4:], header[4:])
-	atomic.StoreUint32(r.word(start), binary.NativeEndian.Uint32(header[:]))
+	end := start + recordLength(len(payload))
+	if end >= r.cleared {
+		r.clearFrom(end, end-start == line)
+	}
+	rec := r.at(start)
+	if len(payload) <= len(rec.inline) {
+		copy(rec.inline[:], payload)
+	} else {
+		r.copier.copy(r.data[start%ringSize+line:], payload)
+	}
+	rec.size = uint32(len(payload))
+	rec.group = h.Group
+	rec.epoch = h.Epoch
+	rec.call = h.Call
+	rec.signature = h.Signature
+	rec.from = h.From
+	rec.to = h.To
+	rec.slot = h.Slot
+	rec.block = h.Block
+	atomic.StoreUint32(&rec.mark, recordMark)
 	if start != r.position {
-		atomic.StoreUint32(r.word(r.position), wrapMark)
+		atomic.StoreUint32(&r.at(r.position).mark, wrapMark)
 	}
 	r.position = end
 	return true
 }
 
-func (r *ring) empty() bool { return atomic.LoadUint32(r.word(r.position)) == 0 }
+// clearFrom clears the mark at a position. Each clearing takes a line from the reader's cache, so when small records
+// are likely to follow it clears many, whose misses overlap.
+func (r *ring) clearFrom(position uint64, ahead bool) {
+	r.cleared = position + line
+	if ahead {
+		r.cleared = min(position+clearAhead, r.knownEnd)
+	}
+	for ; position < r.cleared; position += line {
+		r.at(position).mark = 0
+	}
+}
 
-// peek reads the next record of a ring that is not empty. The payload stays in
-// the ring until release.
+func (r *ring) empty() bool { return atomic.LoadUint32(&r.at(r.position).mark) == 0 }
+
+// peek reads the next record of a ring that is not empty. The payload stays in the ring until release.
 func (r *ring) peek(f *Frame) error {
-	if atomic.LoadUint32(r.word(r.position)) == wrapMark {
+	if atomic.LoadUint32(&r.at(r.position).mark) == wrapMark {
 		r.position += ringSize - r.position%ringSize
 	}
-	record := r.data[r.position%ringSize:]
-	*f = Frame{}
-	if err := f.decode((*[headerSize]byte)(record)); err != nil {
-		return err
-	}
-	if line+int(f.size) > len(record) {
+	rec := r.at(r.position)
+	*f = Frame{Header: Header{rec.group, rec.epoch, rec.call, rec.signature, rec.from, rec.to, rec.slot, rec.block, rec.size}}
+	rest := r.data[r.position%ringSize+line:]
+	switch size := int(f.size); {
+	case atomic.LoadUint32(&rec.mark) != recordMark:
+		return errMalformed
+	case size <= len(rec.inline):
+		f.Payload = rec.inline[:size:size]
+	case size <= len(rest):
+		f.Payload = rest[:size:size]
+	default:
 		return errMalformed
 	}
-	f.Payload = record[line : line+f.size : line+f.size]
-	return nil
+	return f.checkSize()
 }
 
 func (r *ring) release(payload int) {

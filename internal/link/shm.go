@@ -18,6 +18,9 @@ type shmLane struct {
 	scratch [64]byte
 }
 
+// chime is the byte that wakes a peer.
+var chime = []byte{0}
+
 func newShmLane(segment []byte, fd int, dialed bool) *shmLane {
 	s := &shmLane{segment: segment, in: newRing(segment, 0), out: newRing(segment, 1), bell: socket{fd: fd}, refused: -1}
 	if dialed {
@@ -39,11 +42,11 @@ func (s *shmLane) send(h *Header, payload []byte) (bool, error) {
 // either ringing already or closed, which poll finds out.
 func (s *shmLane) wake(dozing *atomic.Bool) {
 	if dozing.Load() && dozing.Swap(false) {
-		_, _ = s.bell.tryWrite(s.scratch[:1], nil)
+		_, _ = s.bell.tryWrite(chime, nil)
 	}
 }
 
-func (s *shmLane) poll(to receiver, signalled bool) (progress bool, err error) {
+func (s *shmLane) receive(to receiver, signalled bool) (progress bool, err error) {
 	for !s.in.empty() {
 		if err := s.in.peek(&s.frame); err != nil {
 			return false, err
@@ -52,7 +55,8 @@ func (s *shmLane) poll(to receiver, signalled bool) (progress bool, err error) {
 		goOn := to.deliver(&s.frame)
 		s.in.release(size)
 		s.wake(&s.in.writerDozing)
-		if progress = true; !goOn {
+		progress = true
+		if !goOn {
 			return true, nil
 		}
 	}
@@ -85,7 +89,7 @@ func (s *shmLane) doze() bool {
 
 func (s *shmLane) unsent() bool            { return false }
 func (s *shmLane) descriptor() (int, bool) { return s.bell.fd, false }
-func (s *shmLane) divert()                 {}
+func (s *shmLane) flush() (bool, error)    { return false, nil }
 
 func (s *shmLane) close() {
 	_ = unix.Munmap(s.segment)

@@ -3,6 +3,7 @@ package link
 import (
 	"errors"
 	"io"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,7 +22,10 @@ type stream interface {
 // socket is a stream on a non-blocking descriptor that Go's network poller
 // does not know, since that would wake a thread for every packet.
 type socket struct {
-	fd      int
+	fd int
+
+	// TLS may write while it reads, so the sending side's lock is not enough for the backlog.
+	mu      sync.Mutex
 	backlog []byte
 	sent    int // how much of backlog has gone
 }
@@ -51,12 +55,22 @@ func (s *socket) tryWrite(first, second []byte) (int, error) {
 
 func (s *socket) write(first, second []byte) error {
 	n, err := s.tryWrite(first, second)
-	s.backlog = append(s.backlog, first[min(n, len(first)):]...)
-	s.backlog = append(s.backlog, second[max(n-len(first), 0):]...)
+	if n < len(first)+len(second) {
+		s.queue(first[min(n, len(first)):])
+		s.queue(second[max(n-len(first), 0):])
+	}
 	return err
 }
 
+func (s *socket) queue(data []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.backlog = append(s.backlog, data...)
+}
+
 func (s *socket) flush() (bool, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	n, err := s.tryWrite(s.backlog[s.sent:], nil)
 	if s.sent += n; s.sent == len(s.backlog) {
 		s.backlog, s.sent = s.backlog[:0], 0
@@ -64,4 +78,8 @@ func (s *socket) flush() (bool, error) {
 	return n > 0, err
 }
 
-func (s *socket) unsent() bool { return len(s.backlog) > 0 }
+func (s *socket) unsent() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.backlog) > 0
+}

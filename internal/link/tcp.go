@@ -21,8 +21,9 @@ type tcpLane struct {
 	buffer     [readAhead]byte
 	frame      Frame // being received
 	filled     int   // how much of its payload has come
+	place      *Loan // where its payload goes, if its receiver has said
 	incomplete bool
-	unread     bool // poll stopped early, so there may be more without a signal
+	unread     bool // receive stopped early, so there may be more without a signal
 }
 
 func newTCPLane(s stream, fd int, p *pool.Pool) *tcpLane {
@@ -37,18 +38,14 @@ func (t *tcpLane) send(h *Header, payload []byte) (bool, error) {
 	return true, t.stream.write(t.header[:], payload)
 }
 
+func (t *tcpLane) flush() (bool, error)    { return t.stream.flush() }
 func (t *tcpLane) writable() bool          { return !t.stream.unsent() }
 func (t *tcpLane) unsent() bool            { return t.stream.unsent() }
 func (t *tcpLane) descriptor() (int, bool) { return t.fd, true }
 func (t *tcpLane) doze() bool              { return !t.unread }
 func (t *tcpLane) close()                  { _ = unix.Close(t.fd) }
 
-func (t *tcpLane) poll(to receiver, signalled bool) (progress bool, err error) {
-	if signalled && t.stream.unsent() {
-		if progress, err = t.stream.flush(); err != nil {
-			return false, err
-		}
-	}
+func (t *tcpLane) receive(to receiver, signalled bool) (progress bool, err error) {
 	for more := signalled || t.unread; ; progress = true {
 		t.unread = true
 		if goOn, err := t.parse(to); err != nil || !goOn {
@@ -72,7 +69,16 @@ func (t *tcpLane) read() (n int, more bool, err error) {
 	if t.incomplete {
 		// Large frames come in runs, so whatever follows the next header is
 		// best read straight into place.
-		payload, room = t.frame.Payload[t.filled:], room[:headerSize]
+		room = room[:headerSize]
+		payload = t.frame.Payload
+		if t.place != nil {
+			if payload = t.place.Borrow(); payload == nil {
+				payload = t.pool.Get(int(t.frame.size)) // The run has ended, and nobody will look at the frame.
+				defer t.pool.Put(payload)
+			}
+			defer t.place.Pause()
+		}
+		payload = payload[t.filled:]
 	}
 	n, more, err = t.stream.read(payload, room)
 	direct := min(n, len(payload))
@@ -86,11 +92,14 @@ func (t *tcpLane) parse(to receiver) (goOn bool, err error) {
 	for {
 		switch {
 		case t.incomplete:
-			if t.filled < len(t.frame.Payload) {
+			if t.filled < int(t.frame.size) {
 				return true, nil
 			}
 			t.incomplete = false
-			if !to.deliver(&t.frame) {
+			t.place = nil
+			goOn := to.deliver(&t.frame)
+			t.frame.Free(t.pool)
+			if !goOn {
 				return false, nil
 			}
 		case len(t.ahead) < headerSize:
@@ -116,19 +125,14 @@ func (t *tcpLane) begin(to receiver) error {
 		t.frame.Payload = rest[:size]
 		return nil
 	}
-	if t.frame.Payload = to.place(&t.frame.Header); t.frame.Payload != nil {
+	if t.place = to.place(&t.frame.Header); t.place != nil {
 		t.frame.Placed = true
-	} else {
-		t.frame.Payload, t.frame.pooled = t.pool.Get(size), true
+		copy(t.place.Borrow(), rest)
+		t.place.Pause()
+		return nil
 	}
+	t.frame.Payload = t.pool.Get(size)
+	t.frame.pooled = true
 	copy(t.frame.Payload, rest)
 	return nil
-}
-
-func (t *tcpLane) divert() {
-	if t.incomplete && t.frame.Placed {
-		placed := t.frame.Payload
-		t.frame.Payload, t.frame.Placed, t.frame.pooled = t.pool.Get(len(placed)), false, true
-		copy(t.frame.Payload, placed[:t.filled])
-	}
 }

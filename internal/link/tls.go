@@ -41,7 +41,7 @@ func (u *underTLS) Write(p []byte) (int, error) {
 	if u.socket == nil {
 		return u.Conn.Write(p)
 	}
-	u.socket.backlog = append(u.socket.backlog, p...)
+	u.socket.queue(p)
 	return len(p), nil
 }
 

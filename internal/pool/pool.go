@@ -4,6 +4,7 @@ package pool
 import (
 	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/rondo-go/rondo/internal/bulk"
 )
@@ -15,9 +16,10 @@ const (
 	largeClass = 22
 )
 
-// Pool is a set of free lists. It is not safe for concurrent use. It holds no
+// Pool is a set of free lists. It is safe for concurrent use. It holds no
 // more than was once in use at the same time, and [Pool.Trim] lets that go.
 type Pool struct {
+	mu   sync.Mutex
 	free [largeClass + 2][][]byte
 	idle [largeClass + 2]int // how many of each list went unused since the last Trim
 }
@@ -32,6 +34,19 @@ func (p *Pool) Get(size int) []byte {
 		return nil
 	}
 	class := classOf(size)
+	if buf := p.take(class, size); buf != nil {
+		return buf
+	}
+	if class <= largeClass {
+		return make([]byte, size, 1<<class)
+	}
+	return bulk.Make[byte](size)
+}
+
+// take returns nil if no free buffer is large enough.
+func (p *Pool) take(class, size int) []byte {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	list := p.free[class]
 	for i, buf := range slices.Backward(list) {
 		if cap(buf) >= size {
@@ -40,18 +55,19 @@ func (p *Pool) Get(size int) []byte {
 			return buf[:size]
 		}
 	}
-	if class <= largeClass {
-		return make([]byte, size, 1<<class)
-	}
-	p.free[class], p.idle[class] = nil, 0 // The new one can stand in for all of these.
-	return bulk.Make[byte](size)
+	// The buffer that is about to be made can stand in for all of these.
+	p.free[class] = nil
+	p.idle[class] = 0
+	return nil
 }
 
 // Put takes back a buffer from Get.
 func (p *Pool) Put(buf []byte) {
 	if cap(buf) > 0 {
 		class := classOf(cap(buf))
+		p.mu.Lock()
 		p.free[class] = append(p.free[class], buf)
+		p.mu.Unlock()
 	}
 }
 
@@ -64,6 +80,8 @@ func (p *Pool) Clone(data []byte) []byte {
 
 // Trim drops the buffers that nobody has used since the last Trim.
 func (p *Pool) Trim() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	for class, list := range p.free {
 		p.free[class] = slices.Delete(list, 0, p.idle[class])
 		p.idle[class] = len(p.free[class])

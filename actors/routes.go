@@ -1,0 +1,119 @@
+package actors
+
+import (
+	"slices"
+
+	"github.com/rondo-go/rondo/internal/agree"
+	"github.com/rondo-go/rondo/internal/link"
+	"github.com/rondo-go/rondo/reducers"
+	"github.com/rondo-go/rondo/topology"
+)
+
+// maxChoices bounds a team's memory of which schedule suits which call.
+const maxChoices = 256
+
+// Routes are the ways to reach a team's members, and the schedules that have been built for it. They belong to a
+// replica's actor.
+type Routes struct {
+	*agree.Team
+	peers  []reducers.Peer
+	layout topology.Layout
+	nearby bool // All share memory.
+	chunk  int
+
+	// The last two choices: a large call uses two schedules by turns.
+	recent    [2]choice
+	choices   map[question]*topology.Schedule
+	schedules map[topology.Spec]*topology.Schedule
+}
+
+type question struct {
+	spec  topology.Spec
+	bytes int
+}
+
+type choice struct {
+	question
+	schedule *topology.Schedule
+}
+
+// newRoutes returns nil if a member is not in the view. The ledger has then
+// asked for a view change.
+func newRoutes(team *agree.Team, roster *roster, cfg *Config) *Routes {
+	r := &Routes{Team: team, chunk: cfg.Chunk}
+	r.layout.Sockets = cfg.Transport != link.Auto && cfg.Transport != link.SHM
+	for _, id := range team.Members {
+		place := roster.place(id)
+		if place.worker == 0 {
+			return nil
+		}
+		r.peers = append(r.peers, reducers.Peer{Replica: id, Link: place.link})
+		r.layout.Worker = append(r.layout.Worker, place.workerLabel)
+		r.layout.Host = append(r.layout.Host, place.hostLabel)
+	}
+	r.nearby = !r.layout.Sockets && slices.Min(r.layout.Host) == slices.Max(r.layout.Host)
+	return r
+}
+
+// Subset returns the routes among the members that keep picks, whose Rank is -1 if
+// this replica is not one.
+func (r *Routes) Subset(keep func(replica uint32) bool) *Routes {
+	sub := &Routes{chunk: r.chunk, Team: &agree.Team{Group: r.Group, Epoch: r.Epoch}, layout: topology.Layout{Sockets: r.layout.Sockets}, nearby: r.nearby}
+	for rank, id := range r.Members {
+		if keep(id) {
+			sub.Members = append(sub.Members, id)
+			sub.peers = append(sub.peers, r.peers[rank])
+			sub.layout.Worker = append(sub.layout.Worker, r.layout.Worker[rank])
+			sub.layout.Host = append(sub.layout.Host, r.layout.Host[rank])
+		}
+	}
+	sub.Rank = slices.Index(sub.Members, r.Members[r.Rank])
+	return sub
+}
+
+// Route completes a plan that has its buffers. bytes guides the choice of algorithm, and so must be the same on every member.
+func (r *Routes) Route(plan *reducers.Plan, spec topology.Spec, bytes int) error {
+	spec.Ranks = len(r.Members)
+	schedule, err := r.recall(question{spec, bytes})
+	if err == nil {
+		plan.Route(schedule, r.peers, r.Rank, r.nearby, r.chunk)
+	}
+	return err
+}
+
+func (r *Routes) recall(q question) (*topology.Schedule, error) {
+	if r.Rank < 0 {
+		return &topology.Schedule{Parts: 1}, nil
+	}
+	for i := range r.recent {
+		if r.recent[i].question == q {
+			return r.recent[i].schedule, nil
+		}
+	}
+	schedule, err := r.schedule(q)
+	if err == nil {
+		r.recent = [2]choice{{q, schedule}, r.recent[0]}
+	}
+	return schedule, err
+}
+
+func (r *Routes) schedule(q question) (_ *topology.Schedule, err error) {
+	if s := r.choices[q]; s != nil {
+		return s, nil
+	}
+	if r.choices == nil || len(r.choices) == maxChoices {
+		r.choices = map[question]*topology.Schedule{}
+		r.schedules = map[topology.Spec]*topology.Schedule{}
+	}
+	spec := q.spec
+	spec.Algorithm = topology.Choose(spec, r.layout, int64(q.bytes))
+	s := r.schedules[spec]
+	if s == nil {
+		if s, err = topology.Build(spec, r.layout, r.Rank); err != nil {
+			return nil, err
+		}
+	}
+	r.choices[q] = s
+	r.schedules[spec] = s
+	return s, nil
+}

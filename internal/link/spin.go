@@ -1,0 +1,101 @@
+package link
+
+import (
+	"runtime"
+	"sync/atomic"
+
+	pb "github.com/rondo-go/rondo/messages"
+)
+
+// How a reducer polls while nothing comes. Polls are counted, not timed, so that time given to other processes costs none
+// of the budget.
+const (
+	// A burst is so many polls in a row.
+	burstPolls = 64
+	// eagerBursts pass before it starts to yield a core that it has to itself.
+	eagerBursts = 8
+	// Every schedulerPolls it lets other goroutines run.
+	schedulerPolls = 256
+	// After idlePolls it goes to sleep.
+	idlePolls = 1000
+)
+
+// cores is a worker's share of its host's cores. At most one reducer spins on each, and the others sleep.
+type cores struct {
+	count    atomic.Int32
+	spinners atomic.Int32
+	// roomy says that every replica on the host has a core to itself.
+	roomy atomic.Bool
+	// shared says that this worker has more replicas than cores, so that they take turns as goroutines.
+	shared atomic.Bool
+}
+
+func (c *cores) share(view *pb.View, self *pb.Worker, transport Transport) {
+	var workers, replicas, own int
+	for _, member := range view.GetMembers() {
+		if Host(member.GetWorker()) == Host(self) {
+			workers++
+			replicas += len(member.GetReplicas())
+		}
+		if member.GetWorker().GetId() == self.GetId() {
+			own = len(member.GetReplicas())
+		}
+	}
+	count := min(max(runtime.NumCPU()/max(workers, 1), 1), runtime.GOMAXPROCS(0))
+	c.count.Store(int32(count))
+	c.shared.Store(own > count)
+	// Remoting has goroutines of its own, which need the cores.
+	byRemoting := transport == Remoting && len(view.GetMembers()) > 1
+	c.roomy.Store(replicas <= runtime.NumCPU() && own <= runtime.GOMAXPROCS(0) && !byRemoting)
+}
+
+// Burst polls for a microsecond or so, or once if others need the core, and reports whether anything came.
+func (p *Port) Burst(lanes bool) bool {
+	polls := 1
+	if p.idle < eagerBursts && p.hub.cores.roomy.Load() && (!lanes || !p.hub.streams.Load()) {
+		polls = burstPolls
+	}
+	for range polls {
+		if p.Poll(lanes) {
+			return true
+		}
+	}
+	return false
+}
+
+// Idle follows a burst that found nothing. It yields to whoever needs the core, and reports whether the reducer should
+// poll again. If not, the reducer is woken when there is news.
+func (p *Port) Idle(lanes bool) (pollAgain bool) {
+	c := &p.hub.cores
+	roomy := c.roomy.Load()
+	// Local replicas wake each other directly, so spinning for them pays only on a spare core.
+	if p.idle == idlePolls || !lanes && !roomy || lanes && !p.takeCore() {
+		return !p.sleep(lanes)
+	}
+	p.idle++
+	if p.idle%schedulerPolls == 0 || !roomy && c.shared.Load() {
+		runtime.Gosched()
+	}
+	if !roomy || p.idle > eagerBursts {
+		yieldCore()
+	}
+	return true
+}
+
+func (p *Port) takeCore() bool {
+	if c := &p.hub.cores; !p.spinning {
+		held := c.spinners.Load()
+		p.spinning = (held < c.count.Load() || c.roomy.Load()) && c.spinners.CompareAndSwap(held, held+1)
+	}
+	return p.spinning
+}
+
+// leaveCore ends a spell of polling. If others counted on that, the watcher takes over.
+func (p *Port) leaveCore() {
+	p.idle = 0
+	if p.spinning {
+		p.spinning = false
+		p.hub.cores.spinners.Add(-1)
+	}
+	p.hub.watcher.review()
+}

@@ -1,0 +1,92 @@
+package link
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/rondo-go/rondo/internal/pool"
+)
+
+// minSweep is the fewest runs with stashed frames that are worth a sweep.
+const minSweep = 64
+
+// A Stash holds frames until their runs begin. Credit bounds their payloads. It is safe for concurrent use.
+type Stash struct {
+	pool  *pool.Pool
+	size  atomic.Int64 // The length of runs.
+	swept atomic.Int64 // Its length after the last sweep.
+
+	mu       sync.Mutex
+	runs     map[Key]stashed
+	arrivals uint64
+}
+
+// stashed is the frames of one run.
+type stashed struct {
+	arrival uint64 // Orders runs by their first frames.
+	frames  []Frame
+}
+
+// Put keeps a frame.
+func (s *Stash) Put(f *Frame) {
+	kept := f.Keep(s.pool)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.runs == nil {
+		s.runs = map[Key]stashed{}
+	}
+	run, known := s.runs[f.Key()]
+	if !known {
+		s.arrivals++
+		run.arrival = s.arrivals
+		s.size.Add(1)
+	}
+	run.frames = append(run.frames, kept)
+	s.runs[f.Key()] = run
+}
+
+// Take hands over the frames of a run. The caller frees them.
+func (s *Stash) Take(key Key) []Frame {
+	if s.size.Load() == 0 {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	run := s.runs[key]
+	delete(s.runs, key)
+	s.size.Store(int64(len(s.runs)))
+	return run.frames
+}
+
+// Earliest finds the run that was heard from first, among those that wanted picks, and returns its sender.
+func (s *Stash) Earliest(wanted func(key Key, from uint32) bool) (from uint32, found bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var earliest uint64
+	for key, run := range s.runs {
+		if sender := run.frames[0].From; (!found || run.arrival < earliest) && wanted(key, sender) {
+			from = sender
+			earliest = run.arrival
+			found = true
+		}
+	}
+	return from, found
+}
+
+// Overgrown reports whether the stash has doubled since the last sweep. Sweeping then costs O(1) for each frame.
+func (s *Stash) Overgrown() bool { return s.size.Load() > minSweep+2*s.swept.Load() }
+
+func (s *Stash) sweep(stale func(Key) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for key, run := range s.runs {
+		if stale(key) {
+			for i := range run.frames {
+				run.frames[i].Free(s.pool)
+			}
+			delete(s.runs, key)
+		}
+	}
+	s.size.Store(int64(len(s.runs)))
+	s.swept.Store(int64(len(s.runs)))
+}

@@ -1,0 +1,110 @@
+package reducers
+
+import (
+	"cmp"
+
+	"github.com/rondo-go/rondo/internal/kernel"
+	"github.com/rondo-go/rondo/internal/link"
+	"github.com/rondo-go/rondo/internal/vector"
+	"github.com/rondo-go/rondo/topology"
+)
+
+const (
+	// maxBlock caps a block, which keeps each step short.
+	maxBlock = 2 << 20
+	// The default sizes of a chunk: large enough to make system calls few, or small enough to stay in cache.
+	defaultChunk       = 512 << 10
+	defaultChunkNearby = 256 << 10
+	// About so much of its buffers a run has under way at a time, within the limits on depth: enough to fill a network,
+	// or little enough to stay in cache.
+	inFlight       = 2 << 20
+	inFlightNearby = 1 << 20
+	minDepth       = 2
+	maxDepth       = 16
+	// minStreamed is the size of all ranks' outputs that a cache is taken not to hold.
+	minStreamed = 16 << 20
+)
+
+// Peer is the replica at one rank.
+type Peer struct {
+	Replica uint32
+	Link    *link.Link
+}
+
+// A Plan is a schedule with the data to run it on. Its maker fills in the exported fields and then calls Route.
+type Plan struct {
+	Inputs, Outputs []vector.Vector
+	// Combine is needed only by a schedule that combines.
+	Combine kernel.Func
+	// UserOp is set if Combine is the user's code.
+	UserOp *UserOp
+	// Unit is the size of the pieces that must not be cut.
+	Unit int
+
+	schedule      *topology.Schedule
+	peers         []Peer // By rank.
+	rank          int
+	polled        bool // Some of its frames travel on lanes.
+	blockSize     int
+	blocks, depth int
+	streams       bool // The last round copies past the cache.
+}
+
+// Route gives a plan its schedule and peers. It cuts the buffers into blocks, alike on every rank, so that the longest
+// message is about one chunk. A chunk of 0 suits it to the links: nearby says that all peers may share memory.
+func (p *Plan) Route(schedule *topology.Schedule, peers []Peer, rank int, nearby bool, chunk int) {
+	p.schedule = schedule
+	p.peers = peers
+	p.rank = rank
+	p.polled = p.usesLanes()
+	usual, window := defaultChunk, inFlight
+	if nearby {
+		usual, window = defaultChunkNearby, inFlightNearby
+	}
+	size := min(cmp.Or(chunk, usual)*schedule.Parts/max(schedule.Widest, 1), maxBlock)
+	p.blockSize = max(size/p.Unit, 1) * p.Unit
+	longest := 0
+	for _, vectors := range [...][]vector.Vector{p.Inputs, p.Outputs} {
+		for i := range vectors {
+			longest = max(longest, vectors[i].Size())
+		}
+	}
+	p.blocks = max((longest+p.blockSize-1)/p.blockSize, 1)
+	p.depth = min(max(window/p.blockSize/max(len(p.Inputs), len(p.Outputs), 1), minDepth), maxDepth)
+	p.streams = p.blocks > 1 && p.outgrowsCache()
+}
+
+// Silent reports whether this rank neither sends nor receives.
+func (p *Plan) Silent() bool { return len(p.schedule.Rounds) == 0 }
+
+func (p *Plan) usesLanes() bool {
+	for _, round := range p.schedule.Rounds {
+		for i := range round {
+			if s := &round[i]; (s.Action == topology.Send || s.Receives()) && p.peers[s.Peer].Link.Polled() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// outgrowsCache reports whether the outputs are large, and are not brought into the cache anyway.
+func (p *Plan) outgrowsCache() bool {
+	if len(p.Outputs) == 1 && len(p.Inputs) == 1 && p.Inputs[0].Saves {
+		return false
+	}
+	total := 0
+	for i := range p.Outputs {
+		if p.Outputs[i].WriteOnly() {
+			total += p.Outputs[i].Size()
+		}
+	}
+	return total*len(p.peers) >= minStreamed
+}
+
+// extent returns where a block lies in a vector, which may have ended before it.
+func (p *Plan) extent(v *vector.Vector, index int) (offset, size int) {
+	length := v.Size()
+	offset = min(index*p.blockSize, length)
+	return offset, min(p.blockSize, length-offset)
+}
