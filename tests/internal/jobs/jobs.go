@@ -3,6 +3,7 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"testing"
@@ -15,7 +16,7 @@ import (
 
 // Run is rondotest.Run for a machine so busy that silence means nothing,
 // and with a deadline that turns a hang into an error.
-func Run(t *testing.T, workers int, fn func(context.Context, *rondo.Group) error, opts ...rondo.Option) {
+func Run(t testing.TB, workers int, fn func(context.Context, *rondo.Group) error, opts ...rondo.Option) {
 	t.Helper()
 	rondotest.Run(t, workers, func(ctx context.Context, g *rondo.Group) error {
 		ctx, cancel := context.WithTimeout(ctx, time.Duration(scale.Factor())*time.Minute)
@@ -36,6 +37,16 @@ func Lose(ctx context.Context, g *rondo.Group, victim rondo.ID) error {
 // Kill kills a worker of one replica once all have returned from their
 // calls so far, so that the next one finds it gone.
 func Kill(ctx context.Context, g *rondo.Group, victim rondo.ID) error {
+	if err := Doom(ctx, g, victim); !errors.Is(err, ErrDoomed) {
+		return err
+	}
+	rondotest.From(ctx).Kill(int(victim))
+	return rondotest.ErrKilled
+}
+
+// Doom returns [ErrDoomed] on the victim once all have returned from their
+// calls so far, and nil on the others.
+func Doom(ctx context.Context, g *rondo.Group, victim rondo.ID) error {
 	const tag = 999
 	if g.ID() != victim {
 		_, _ = rondo.Send(ctx, g, []bool{}, slices.Index(g.Members(), victim), tag) // It may die before it says thanks.
@@ -49,6 +60,5 @@ func Kill(ctx context.Context, g *rondo.Group, victim rondo.ID) error {
 			return err
 		}
 	}
-	rondotest.From(ctx).Kill(int(victim))
-	return rondotest.ErrKilled
+	return ErrDoomed
 }

@@ -30,6 +30,12 @@ type Case struct {
 	Seed             uint64
 	// Ragged varies lengths by rank, where the call allows.
 	Ragged, InPlace, Background bool
+	// Scribble writes to every buffer as soon as the call returns, so that the
+	// race detector sees anything that still uses one.
+	Scribble bool
+	Options  []rondo.CallOption
+	// Before, if set, runs once the buffers are ready, just before the call.
+	Before func()
 }
 
 // Outcome is what all members must agree on.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 
 	"github.com/rondo-go/rondo"
@@ -18,14 +19,24 @@ type trial[T rondo.Element] struct {
 	members    []rondo.ID // before the call
 	// inputs are the buffers that must stay as they are, and kept their copies.
 	inputs, kept [][]T
+	// outputs are the lists of buffers that the call may fill.
+	outputs [][][]T
+	opts    []rondo.CallOption
 }
 
 func (ct elementType[T]) check(ctx context.Context, g *rondo.Group, c Case) (Outcome, error) {
 	c.Root %= g.Size()
 	t := &trial[T]{elementType: ct, Case: c, self: g.ID(), root: g.Members()[c.Root], members: g.Members()}
+	t.opts = append([]rondo.CallOption{rondo.Using(c.Algorithm)}, c.Options...)
 	wait, compare := t.call(ctx, g)
+	if c.Before != nil {
+		c.Before()
+	}
 	result, err := wait()
 	outcome := Outcome{result, err}
+	if c.Scribble && !t.scribble() {
+		return outcome, errors.Join(errors.New("a buffer was written after the call had returned"), err)
+	}
 	if (err != nil || !t.InPlace) && !slices.EqualFunc(t.inputs, t.kept, slices.Equal) {
 		return outcome, errors.Join(errors.New("the input changed"), err)
 	}
@@ -88,7 +99,32 @@ func (t *trial[T]) output(src []T) []T {
 	if t.InPlace {
 		return src
 	}
-	return t.values(-1, len(src))
+	return t.rubbish(len(src))
+}
+
+func (t *trial[T]) rubbish(length int) []T {
+	output := t.values(-1, length)
+	t.outputs = append(t.outputs, [][]T{output})
+	return output
+}
+
+// scribble zeroes the call's buffers for a moment, as a program that uses them
+// again would, and reports whether they stayed zero.
+func (t *trial[T]) scribble() (undisturbed bool) {
+	buffers := append(slices.Concat(t.outputs...), t.inputs...)
+	saved := make([][]T, len(buffers))
+	for i, buf := range buffers {
+		saved[i] = slices.Clone(buf)
+	}
+	for _, buf := range buffers {
+		clear(buf)
+	}
+	runtime.Gosched()
+	undisturbed = !slices.ContainsFunc(buffers, func(buf []T) bool { return !slices.Equal(buf, make([]T, len(buf))) })
+	for i, buf := range buffers {
+		copy(buf, saved[i])
+	}
+	return undisturbed
 }
 
 func (t *trial[T]) reduced(ids []rondo.ID, length int) []T {
@@ -110,13 +146,12 @@ type (
 // either picks the blocking or the background form. Members differ, since the two must match.
 func (t *trial[T]) either(blocking waitFunc, start func() *rondo.Handle) waitFunc {
 	if t.Background && t.self%3 != 1 {
-		return start().Wait
+		return func() (rondo.Result, error) { return start().Wait() }
 	}
 	return blocking
 }
 
 func (t *trial[T]) call(ctx context.Context, g *rondo.Group) (waitFunc, compareFunc) {
-	using := rondo.Using(t.Algorithm)
 	switch t.Collective {
 	case "AllReduce":
 		return t.elementwise(ctx, g, rondo.AllReduce[T], rondo.StartAllReduce[T], len(t.members))
@@ -126,12 +161,12 @@ func (t *trial[T]) call(ctx context.Context, g *rondo.Group) (waitFunc, compareF
 		return t.elementwise(ctx, g, rondo.ExclusiveScan[T], rondo.StartExclusiveScan[T], 0)
 	case "Barrier":
 		return t.either(
-			func() (rondo.Result, error) { return rondo.Barrier(ctx, g, using) },
-			func() *rondo.Handle { return rondo.StartBarrier(ctx, g, using) },
+			func() (rondo.Result, error) { return rondo.Barrier(ctx, g, t.opts...) },
+			func() *rondo.Handle { return rondo.StartBarrier(ctx, g, t.opts...) },
 		), func([]rondo.ID) error { return nil }
 	}
-	return map[string]func(context.Context, *rondo.Group, rondo.CallOption) (waitFunc, compareFunc){
+	return map[string]func(context.Context, *rondo.Group) (waitFunc, compareFunc){
 		"AllReduceFused": t.fused, "Broadcast": t.broadcast, "Reduce": t.toRoot, "AllGather": t.allGather, "Gather": t.gather,
 		"Scatter": t.scatter, "ReduceScatter": t.reduceScatter, "AllToAll": t.allToAll, "ReduceShards": t.shards,
-	}[t.Collective](ctx, g, using)
+	}[t.Collective](ctx, g)
 }
