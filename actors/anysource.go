@@ -10,7 +10,8 @@ import (
 )
 
 // A transfer from any member waits outside the ledger until the first frame of a Send comes. It then becomes an ordinary
-// transfer from that sender, so the protocol needs no rule for it.
+// transfer from that sender, so the protocol needs no rule for it. Later receives with its tag wait behind it, so that
+// receives take messages in the order in which they were begun.
 
 // matchDue is the replica's note to itself to look for senders. One look serves all that has happened meanwhile.
 type matchDue struct{}
@@ -36,7 +37,11 @@ func (r *replicaActor) match() {
 	r.unmatched = nil
 	exhausted := map[uint64]bool{} // The channels with no more senders.
 	for _, t := range waiting {
-		if !r.endUnmatched(t) && (exhausted[t.Channel] || !r.matchOne(t)) {
+		switch {
+		case !t.AnySender && (!exhausted[t.Channel] || r.doomed(t)):
+			r.enter(t)
+		case t.AnySender && (r.endUnmatched(t) || !exhausted[t.Channel] && r.matchOne(t)):
+		default:
 			exhausted[t.Channel] = true
 			r.unmatched = append(r.unmatched, t)
 		}
@@ -49,6 +54,12 @@ func (r *replicaActor) listen(wanted bool) {
 		r.listening = wanted
 		r.reducer.Pass(reducers.Listen(wanted))
 	}
+}
+
+// doomed reports whether a receive from one member is going to fail, and so need not wait for its turn.
+func (r *replicaActor) doomed(t *Task) bool {
+	parent := r.groups[t.Parent]
+	return t.Objection != nil || !parent.usable() || r.leaving || !slices.Contains(parent.log.Team().Members, t.Team.Members[0])
 }
 
 // endUnmatched ends a transfer that should wait no longer. No other member knows of it, so that needs no verdict.

@@ -27,7 +27,7 @@ type replicaActor struct {
 	asked   uint64 // The last epoch in which it asked for a view change.
 
 	cancelled []*Task // Those that wait for the verdict on their cancellation.
-	unmatched []*Task // Transfers from any member that have no sender yet.
+	unmatched []*Task // Receives that have no sender yet, or that wait behind one, in order.
 	matching  bool    // A matchDue is on its way.
 	listening bool    // The reducer has been told to listen for senders.
 
@@ -133,7 +133,7 @@ func (r *replicaActor) begin(t *Task) {
 	if r.port.Early.Overgrown() {
 		r.port.Sweep(r.stale)
 	}
-	if t.Channel == 0 {
+	if t.Channel == 0 || !t.AnySender && len(r.unmatched) == 0 {
 		r.enter(t)
 		return
 	}
@@ -157,6 +157,7 @@ func (r *replicaActor) giveUp(t *Task) {
 	switch {
 	case t.returned:
 	case t.group == nil:
+		t.Objection = t.cancelled()
 		r.matchSoon()
 	case t.Objection == nil:
 		r.ledger.Object(&t.Entry, t.cancelled())

@@ -17,7 +17,7 @@ type Planner interface {
 	// Plan fills in one stage of the call for the members that remain, or says why those cannot carry it out. Only the
 	// last stage may touch the caller's buffers.
 	Plan(stage int, routes *Routes, plan *reducers.Plan) *pb.Failure
-	// ReceiveFrom sets the Team of a task that has a Channel, now that its sender is known.
+	// ReceiveFrom sets the Team of a task for any sender, now that its sender is known.
 	ReceiveFrom(sender uint32)
 	// Describe says in words what the signature stands for.
 	Describe() string
@@ -42,9 +42,10 @@ type Task struct {
 	Team *agree.Team
 	// Parent is set for a transfer. Team is then its two ends, a group that the replica opens when it is first used.
 	Parent uint64
-	// Channel is set in place of Team for a transfer from any member. The group for each sender has the ID
-	// Channel ^ sender.
+	// Channel is set for the receiving end of a transfer. The group for each sender has the ID Channel ^ sender.
 	Channel uint64
+	// AnySender says that Team is not known until a member sends.
+	AnySender bool
 
 	replica    *Replica
 	ctx        context.Context

@@ -112,7 +112,7 @@ func (w *work) Return(outcome agree.Outcome) {
 	worker := w.replica.w
 	w.run.Refund()
 	w.buffers.eachSaved((*vector.Vector).Release, &worker.pool)
-	if w.Channel != 0 && outcome.Failure.GetCause() == pb.Failure_CAUSE_RESIZED {
+	if w.AnySender && outcome.Failure.GetCause() == pb.Failure_CAUSE_RESIZED {
 		w.group.owner.unmatch((*Task)(w))
 		return
 	}

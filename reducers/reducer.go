@@ -38,6 +38,7 @@ type reducer struct {
 	applying map[*UserOp][]*application // The first of each queue is under way.
 	spare    []*block
 	out      link.Header
+	early    []link.Frame
 
 	polling   bool // A poll message is on its way.
 	listening bool
@@ -104,7 +105,7 @@ func (a *reducer) Busy() bool { return !a.runs.empty() || a.listening }
 // Wake implements [link.Receiver].
 func (a *reducer) Wake() { a.Self.Send(wake{}) }
 
-func (a *reducer) needsLanes() bool { return a.runs.polled > 0 || a.listening }
+func (a *reducer) needsLanes() bool { return a.runs.polled > 0 || a.listening && a.Port.HasLanes() }
 
 func (a *reducer) start(r *Run) {
 	r.Err = nil
@@ -112,10 +113,11 @@ func (a *reducer) start(r *Run) {
 	r.resuming = false
 	r.grants.reset(&r.Plan)
 	a.runs.add(r)
-	early := a.Port.Early.Take(r.Key)
-	for i := range early {
-		a.file(r, &early[i])
-		early[i].Free(a.Pool)
+	a.early = a.Port.Early.Take(r.Key, a.early[:0])
+	for i := range a.early {
+		a.file(r, &a.early[i])
+		a.early[i].Free(a.Pool)
+		a.early[i] = link.Frame{}
 	}
 	a.refill(r)
 	// The answer to a small message may be here sooner than a poll message would.

@@ -23,9 +23,10 @@ func (c *Call) transfer(req *Request) {
 	c.to = to
 	c.tag = req.Tag
 	c.task.Parent = c.seen.Group
-	if c.kind == RecvAny {
+	if !c.isRoot {
 		c.task.Channel = c.channel()
-	} else {
+	}
+	if c.task.AnySender = c.kind == RecvAny; !c.task.AnySender {
 		c.root = int64(from)
 		c.ReceiveFrom(from)
 	}

@@ -53,6 +53,9 @@ func newPort(h *Hub) *Port {
 // Attach makes r the port's reducer.
 func (p *Port) Attach(r Receiver) { p.poller.receiver = r }
 
+// HasLanes reports whether frames may come that only a poll of the lanes would find.
+func (p *Port) HasLanes() bool { return p.hub.Transport != Remoting }
+
 // Poll delivers what has come, and reports whether anything had. Without lanes it looks only at what others have queued.
 // A reducer that has polled goes on to poll again, or calls Rest or Idle.
 func (p *Port) Poll(lanes bool) (progress bool) {

@@ -10,6 +10,8 @@ import (
 // minSweep is the fewest runs with stashed frames that are worth a sweep.
 const minSweep = 64
 
+const maxSpareLists = 16
+
 // A Stash holds frames until their runs begin. Credit bounds their payloads. It is safe for concurrent use.
 type Stash struct {
 	pool  *pool.Pool
@@ -19,6 +21,7 @@ type Stash struct {
 	mu       sync.Mutex
 	runs     map[Key]stashed
 	arrivals uint64
+	spare    [][]Frame // Empty lists, so that a loop of calls allocates none.
 }
 
 // stashed is the frames of one run.
@@ -40,22 +43,33 @@ func (s *Stash) Put(f *Frame) {
 		s.arrivals++
 		run.arrival = s.arrivals
 		s.size.Add(1)
+		if last := len(s.spare) - 1; last >= 0 {
+			run.frames = s.spare[last]
+			s.spare = s.spare[:last]
+		}
 	}
 	run.frames = append(run.frames, kept)
 	s.runs[f.Key()] = run
 }
 
-// Take hands over the frames of a run. The caller frees them.
-func (s *Stash) Take(key Key) []Frame {
+// Take moves the frames of a run to the end of a list. The caller frees them.
+func (s *Stash) Take(key Key, frames []Frame) []Frame {
 	if s.size.Load() == 0 {
-		return nil
+		return frames
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	run := s.runs[key]
+	run, found := s.runs[key]
+	if !found {
+		return frames
+	}
 	delete(s.runs, key)
-	s.size.Store(int64(len(s.runs)))
-	return run.frames
+	s.size.Add(-1)
+	frames = append(frames, run.frames...)
+	if clear(run.frames); len(s.spare) < maxSpareLists {
+		s.spare = append(s.spare, run.frames[:0])
+	}
+	return frames
 }
 
 // Earliest finds the run that was heard from first, among those that wanted picks, and returns its sender.

@@ -22,6 +22,8 @@ type Scheduler struct {
 	state  atomic.Uint32
 	parked atomic.Int32  // Counts the callers in Park.
 	kick   chan struct{} // Asks one of them to take the turn.
+	// background is made once, so that starting a goroutine allocates nothing.
+	background func()
 
 	mu    sync.Mutex
 	inbox []letter // From goroutines that do not have the turn.
@@ -36,7 +38,11 @@ type Scheduler struct {
 type Goal interface{ Reached() bool }
 
 // New returns an idle scheduler.
-func New() *Scheduler { return &Scheduler{kick: make(chan struct{}, 1)} }
+func New() *Scheduler {
+	s := &Scheduler{kick: make(chan struct{}, 1)}
+	s.background = func() { s.Drive((*callerParked)(s)) }
+	return s
+}
 
 // Drive handles messages until the goal is reached or none is left. It returns at once if another goroutine is
 // handling them.
@@ -85,7 +91,7 @@ func (s *Scheduler) postAndDrive(l letter, goal Goal) {
 
 func (s *Scheduler) findDriver() {
 	if s.parked.Load() == 0 {
-		go s.Drive((*callerParked)(s))
+		go s.background()
 		return
 	}
 	select {
@@ -102,7 +108,13 @@ func (s *callerParked) Reached() bool { return s.parked.Load() > 0 }
 
 // run uses the turn and gives it up.
 func (s *Scheduler) run(goal Goal) {
-	for !goal.Reached() && (s.next < len(s.batch) || s.nextBatch()) {
+	for !goal.Reached() {
+		if s.next == len(s.batch) && !s.nextBatch() {
+			if s.state.CompareAndSwap(taken, 0) {
+				return
+			}
+			continue
+		}
 		l := s.batch[s.next]
 		s.batch[s.next] = letter{}
 		s.next++
