@@ -155,12 +155,15 @@ func mismatch(call uint64, camps []versions) *pb.Failure {
 	}
 }
 
-// dissenters lists the replicas outside the largest camp. Of equal camps, the one
-// with the lowest rank counts as the largest.
+// dissenters lists the replicas outside the largest camp. If two camps are equally
+// large, nobody can be told to be right, and it lists all.
 func dissenters(camps []versions) (replicas []uint32) {
 	largest := slices.MaxFunc(camps, func(a, b versions) int { return len(a) - len(b) })
+	tied := slices.ContainsFunc(camps, func(camp versions) bool {
+		return len(camp) == len(largest) && camp[0].GetSignature() != largest[0].GetSignature()
+	})
 	for _, v := range slices.Concat(camps...) {
-		if v.GetSignature() != largest[0].GetSignature() {
+		if tied || v.GetSignature() != largest[0].GetSignature() {
 			replicas = append(replicas, v.replica)
 		}
 	}

@@ -19,7 +19,7 @@ import (
 const callsInARound = 100
 
 // allocationsInARound counts those of the whole process, and returns the most on any member.
-func allocationsInARound(ctx context.Context, g *rondo.Group, dst, src []float32) (uint64, error) {
+func allocationsInARound(ctx context.Context, g *rondo.Group, dst, src []float32, count []uint64) (uint64, error) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	for range callsInARound {
@@ -28,7 +28,7 @@ func allocationsInARound(ctx context.Context, g *rondo.Group, dst, src []float32
 		}
 	}
 	runtime.ReadMemStats(&after)
-	count := []uint64{after.Mallocs - before.Mallocs}
+	count[0] = after.Mallocs - before.Mallocs
 	_, err := rondo.AllReduce(ctx, g, count, count, rondo.Max)
 	return count[0], err
 }
@@ -36,8 +36,9 @@ func allocationsInARound(ctx context.Context, g *rondo.Group, dst, src []float32
 // allocatesNothing looks for one clean round, since first calls and heartbeats do allocate.
 func allocatesNothing(ctx context.Context, g *rondo.Group, dst, src []float32) error {
 	fewest := uint64(math.MaxUint64)
+	room := []uint64{0} // Made here, so that no member allocates it while another still counts.
 	for range 200 {
-		count, err := allocationsInARound(ctx, g, dst, src)
+		count, err := allocationsInARound(ctx, g, dst, src, room)
 		if err != nil || count == 0 {
 			return err
 		}

@@ -113,18 +113,29 @@ func TestAViewChangeCarriesAnyAmountThatIsInDoubt(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			time.Sleep(time.Millisecond)
-			cluster := rondotest.From(ctx)
-			cluster.Cut(1, 0) // Rank 1 gets every result, and rank 0 none.
+			// Rank 1 gets every result, and rank 0 none.
+			ended := make(chan struct{})
+			defer close(ended)
+			stuck := g.Rank() == 0
+			add := rondo.NewOp("add", 1, func(dst, a, b []uint8) {
+				if stuck {
+					<-ended
+				}
+				for i := range dst {
+					dst[i] = a[i] + b[i]
+				}
+			})
 			var bufs [][]uint8
 			var handles []*rondo.Handle
 			for i := range len(groups) * keptCalls {
 				x := slices.Repeat([]uint8{uint8(i)}, keptLength)
 				bufs = append(bufs, x)
-				handles = append(handles, rondo.StartAllReduce(ctx, groups[i/keptCalls], x, x, rondo.Sum, rondo.Using(topology.Doubling)))
+				handles = append(handles, rondo.StartAllReduce(ctx, groups[i/keptCalls], x, x, add, rondo.Using(topology.Doubling)))
 			}
 			time.Sleep(time.Millisecond)
-			cluster.Heal()
+			if stuck {
+				rondotest.From(ctx).Reset(0, 1)
+			}
 			for i, h := range handles {
 				result, err := h.Wait()
 				if err != nil || result.Epoch != 1 {
