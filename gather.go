@@ -53,7 +53,8 @@ func StartAllToAll[T Element](ctx context.Context, g *Group, dst, src [][]T, opt
 }
 
 func gatherRequest[T Element](kind collective.Kind, dst [][]T, src []T, root int) collective.Request {
-	req := request(kind, nil, src, Op{}, root)
+	var req collective.Request
+	fill(&req, kind, nil, src, Op{}, root)
 	req.Entries = collective.EntriesOf(dst)
 	return req
 }

@@ -11,13 +11,15 @@ import (
 // be src, at the cost of a copy from which to redo the call; a partial overlap
 // is an error.
 func AllReduce[T Element](ctx context.Context, g *Group, dst, src []T, op Op, opts ...CallOption) (Result, error) {
-	req := request(collective.AllReduce, dst, src, op, 0)
+	var req collective.Request
+	fill(&req, collective.AllReduce, dst, src, op, 0)
 	return g.run(ctx, &req, opts)
 }
 
 // StartAllReduce is [AllReduce] in the background.
 func StartAllReduce[T Element](ctx context.Context, g *Group, dst, src []T, op Op, opts ...CallOption) *Handle {
-	req := request(collective.AllReduce, dst, src, op, 0)
+	var req collective.Request
+	fill(&req, collective.AllReduce, dst, src, op, 0)
 	return g.start(ctx, &req, opts)
 }
 
@@ -36,7 +38,8 @@ func StartAllReduceFused[T Element](ctx context.Context, g *Group, bufs [][]T, o
 }
 
 func fusedRequest[T Element](bufs [][]T, op Op) collective.Request {
-	req := request[T](collective.AllReduceFused, nil, nil, op, 0)
+	var req collective.Request
+	fill[T](&req, collective.AllReduceFused, nil, nil, op, 0)
 	req.Parts = bytesOfEach(bufs)
 	return req
 }
@@ -44,12 +47,14 @@ func fusedRequest[T Element](bufs [][]T, op Op) collective.Request {
 // Reduce is [AllReduce] with a result for the root only. Other members' dst is
 // ignored, and may be nil. If the root is lost it fails with [ErrRootLost].
 func Reduce[T Element](ctx context.Context, g *Group, dst, src []T, op Op, root int, opts ...CallOption) (Result, error) {
-	req := request(collective.Reduce, dst, src, op, root)
+	var req collective.Request
+	fill(&req, collective.Reduce, dst, src, op, root)
 	return g.run(ctx, &req, opts)
 }
 
 // StartReduce is [Reduce] in the background.
 func StartReduce[T Element](ctx context.Context, g *Group, dst, src []T, op Op, root int, opts ...CallOption) *Handle {
-	req := request(collective.Reduce, dst, src, op, root)
+	var req collective.Request
+	fill(&req, collective.Reduce, dst, src, op, root)
 	return g.start(ctx, &req, opts)
 }

@@ -8,10 +8,17 @@ import (
 	"github.com/rondo-go/rondo/tensor"
 )
 
-// request gives a call's arguments to the engine, which knows elements only by their tensor.DType.
-func request[T Element](kind collective.Kind, dst, src []T, op Op, root int) collective.Request {
-	shape := collective.Shape{Kind: kind, Type: tensor.DTypeOf[T](), Op: op.op, Root: root}
-	return collective.Request{Shape: shape, Dst: kernel.Bytes(dst), Src: kernel.Bytes(src)}
+// Requests and results are filled in place. Copying a struct whose fields were just written stalls the processor, and a
+// few such copies cost as much as a small call's messages.
+
+// fill gives a call's arguments to the engine, which knows elements only by their tensor.DType.
+func fill[T Element](req *collective.Request, kind collective.Kind, dst, src []T, op Op, root int) {
+	req.Kind = kind
+	req.Type = tensor.DTypeOf[T]()
+	req.Op = op.op
+	req.Root = root
+	req.Dst = kernel.Bytes(dst)
+	req.Src = kernel.Bytes(src)
 }
 
 func bytesOfEach[T Element](bufs [][]T) [][]byte {
@@ -22,12 +29,16 @@ func bytesOfEach[T Element](bufs [][]T) [][]byte {
 	return each
 }
 
-func (g *Group) run(ctx context.Context, req *collective.Request, opts []CallOption) (Result, error) {
+func (g *Group) run(ctx context.Context, req *collective.Request, opts []CallOption) (result Result, err error) {
 	if len(opts) > 0 {
 		req.Options = applyOptions(opts)
 	}
-	result, err := g.core().Run(ctx, req)
-	return g.result(result), publicError(err)
+	var r collective.Result
+	if err = g.core().Run(ctx, req, &r); err != nil {
+		err = publicError(err)
+	}
+	g.convert(&r, &result)
+	return result, err
 }
 
 func (g *Group) start(ctx context.Context, req *collective.Request, opts []CallOption) *Handle {

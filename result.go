@@ -25,8 +25,16 @@ type idList struct {
 	ids      []ID
 }
 
-func (g *Group) result(r collective.Result) Result {
-	return Result{Epoch: r.Epoch, Contributors: g.contributorIDs(r.Contributors), Lost: toIDs(r.Lost), Joined: toIDs(r.Joined)}
+func (g *Group) result(r collective.Result) (result Result) {
+	g.convert(&r, &result)
+	return result
+}
+
+func (g *Group) convert(from *collective.Result, to *Result) {
+	to.Epoch = from.Epoch
+	to.Contributors = g.contributorIDs(from.Contributors)
+	to.Lost = toIDs(from.Lost)
+	to.Joined = toIDs(from.Joined)
 }
 
 // contributorIDs converts a team's members only once, since most calls return the same.

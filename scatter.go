@@ -14,13 +14,15 @@ import (
 // The pieces belong to ranks, so if any member is gone it fails with
 // [ErrResized], or [ErrRootLost] for the root.
 func Scatter[T Element](ctx context.Context, g *Group, dst, src []T, root int, opts ...CallOption) (Result, error) {
-	req := request(collective.Scatter, dst, src, Op{}, root)
+	var req collective.Request
+	fill(&req, collective.Scatter, dst, src, Op{}, root)
 	return g.run(ctx, &req, opts)
 }
 
 // StartScatter is [Scatter] in the background.
 func StartScatter[T Element](ctx context.Context, g *Group, dst, src []T, root int, opts ...CallOption) *Handle {
-	req := request(collective.Scatter, dst, src, Op{}, root)
+	var req collective.Request
+	fill(&req, collective.Scatter, dst, src, Op{}, root)
 	return g.start(ctx, &req, opts)
 }
 
@@ -30,12 +32,14 @@ func StartScatter[T Element](ctx context.Context, g *Group, dst, src []T, root i
 //
 // The pieces belong to ranks, so if any member is gone it fails with [ErrResized].
 func ReduceScatter[T Element](ctx context.Context, g *Group, dst, src []T, op Op, opts ...CallOption) (Result, error) {
-	req := request(collective.ReduceScatter, dst, src, op, 0)
+	var req collective.Request
+	fill(&req, collective.ReduceScatter, dst, src, op, 0)
 	return g.run(ctx, &req, opts)
 }
 
 // StartReduceScatter is [ReduceScatter] in the background.
 func StartReduceScatter[T Element](ctx context.Context, g *Group, dst, src []T, op Op, opts ...CallOption) *Handle {
-	req := request(collective.ReduceScatter, dst, src, op, 0)
+	var req collective.Request
+	fill(&req, collective.ReduceScatter, dst, src, op, 0)
 	return g.start(ctx, &req, opts)
 }

@@ -23,7 +23,8 @@ func ReduceShards[T Element](ctx context.Context, g *Group, dst []T, shards int,
 	if compute != nil {
 		computeBytes = func(shard int, out []byte) error { return compute(ctx, shard, kernel.Slice[T](out)) }
 	}
-	req := request(0, dst, nil, op, 0)
+	var req collective.Request
+	fill(&req, 0, dst, nil, op, 0)
 	req.Options = applyOptions(opts)
 	result, err := g.core().ReduceShards(ctx, &req, shards, computeBytes)
 	return g.result(result), publicError(err)

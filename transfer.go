@@ -55,7 +55,8 @@ func StartRecvAny[T Element](ctx context.Context, g *Group, dst []T, tag int, op
 }
 
 func transferRequest[T Element](kind collective.Kind, buf []T, peer, tag int) collective.Request {
-	req := request(kind, buf, nil, Op{}, peer)
+	var req collective.Request
+	fill(&req, kind, buf, nil, Op{}, peer)
 	req.Tag = tag
 	return req
 }

@@ -3,7 +3,6 @@ package actors
 import (
 	"slices"
 
-	"github.com/rondo-go/rondo/internal/agree"
 	"github.com/rondo-go/rondo/internal/link"
 	pb "github.com/rondo-go/rondo/messages"
 	"github.com/rondo-go/rondo/reducers"
@@ -66,12 +65,14 @@ func (r *replicaActor) doomed(t *Task) bool {
 func (r *replicaActor) endUnmatched(t *Task) (ended bool) {
 	switch parent := r.groups[t.Parent]; {
 	case !parent.usable() || r.leaving:
-		t.finish(agree.Outcome{}, errGroupClosed)
+		t.finish(errGroupClosed)
 	case t.ctx.Err() != nil:
-		t.finish(agree.Outcome{Failure: t.cancelled()}, nil)
+		t.outcome.Failure = t.cancelled()
+		t.finish(nil)
 	case len(parent.log.Team().Members) == 1:
 		failure := &pb.Failure{Cause: pb.Failure_CAUSE_RESIZED, Replica: r.id, Text: "no other member is left to send " + t.Planner.Describe()}
-		t.finish(agree.Outcome{Failure: failure}, nil)
+		t.outcome.Failure = failure
+		t.finish(nil)
 	default:
 		return false
 	}
@@ -88,7 +89,8 @@ func (r *replicaActor) matchOne(t *Task) bool {
 		return (log == nil || key.Call >= log.Begun()) && slices.Contains(members, from)
 	})
 	if found {
-		t.Entry = agree.Entry{Work: t.Work, Signature: t.Signature}
+		t.Entry.Reset()
+		t.Objection = nil
 		t.routes = nil
 		t.Planner.ReceiveFrom(sender)
 		r.enter(t)

@@ -144,7 +144,7 @@ func (r *replicaActor) begin(t *Task) {
 // enter gives a task to the ledger.
 func (r *replicaActor) enter(t *Task) {
 	if t.group = r.groupOf(t); !t.group.usable() {
-		t.finish(agree.Outcome{}, errGroupClosed)
+		t.finish(errGroupClosed)
 		return
 	}
 	if t.Objection != nil && t.ctx.Err() != nil {

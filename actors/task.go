@@ -171,9 +171,8 @@ func (t *Task) SignalOnEnd() (stop func() bool) {
 	return context.AfterFunc(t.replica.ctx, t.wake)
 }
 
-// finish gives the task back to its maker.
-func (t *Task) finish(outcome agree.Outcome, err error) {
-	t.outcome = outcome
+// finish gives the task back to its maker, with its outcome set unless there is an error.
+func (t *Task) finish(err error) {
 	t.err = err
 	t.returned = true
 	t.wake()
@@ -204,7 +203,7 @@ func (t *Task) Reuse() bool {
 	if t.givenUp || t.background {
 		return false
 	}
-	t.Entry = agree.Entry{Signature: t.Signature, Small: t.Small, MinSurvivors: t.MinSurvivors}
+	t.Entry.Reset()
 	t.state.Store(taskOpen)
 	t.ctx = nil
 	t.routes = nil

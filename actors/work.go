@@ -31,11 +31,14 @@ type work Task
 type buffers struct{ inputs, outputs []vector.Vector }
 
 func (b *buffers) eachSaved(f func(*vector.Vector, *pool.Pool), p *pool.Pool) {
-	for _, vectors := range [...][]vector.Vector{b.inputs, b.outputs} {
-		for i := range vectors {
-			if vectors[i].Saves {
-				f(&vectors[i], p)
-			}
+	for i := range b.inputs {
+		if b.inputs[i].Saves {
+			f(&b.inputs[i], p)
+		}
+	}
+	for i := range b.outputs {
+		if b.outputs[i].Saves {
+			f(&b.outputs[i], p)
 		}
 	}
 }
@@ -54,7 +57,8 @@ func (w *work) startStage(stage int) *pb.Failure {
 	if failure := w.Planner.Plan(stage, w.routes, &w.run.Plan); failure != nil {
 		return failure
 	}
-	w.buffers = buffers{w.run.Inputs, w.run.Outputs}
+	w.buffers.inputs = w.run.Inputs
+	w.buffers.outputs = w.run.Outputs
 	w.launch(uint32(stage))
 	return nil
 }
@@ -119,5 +123,8 @@ func (w *work) Return(outcome agree.Outcome) {
 	if worker.Meter != nil {
 		worker.Meter.Called(w.Planner.Name(), time.Since(w.began), outcome.Failure != nil)
 	}
-	(*Task)(w).finish(outcome, nil)
+	w.outcome.Team = outcome.Team
+	w.outcome.Lost = outcome.Lost
+	w.outcome.Failure = outcome.Failure
+	(*Task)(w).finish(nil)
 }

@@ -22,6 +22,8 @@ type block struct {
 
 	inputs, outputs []vector.Block
 	scratch         [][]byte
+	pooledScratch   bool
+	own             []byte
 }
 
 func (b *block) open(r *Run, index int, p *pool.Pool) {
@@ -38,10 +40,26 @@ func (b *block) open(r *Run, index int, p *pool.Pool) {
 		b.outputs = append(b.outputs, r.Outputs[i].OpenOutput(offset, size, p))
 		scratchSize = size
 	}
-	for range r.schedule.Scratch {
-		b.scratch = append(b.scratch, p.Get(scratchSize))
-	}
+	b.takeScratch(r.schedule.Scratch, scratchSize, p)
 	b.enter(r, 0)
+}
+
+// maxOwnScratch is the most scratch memory that a block has of its own, which spares small calls the pool's lock.
+const maxOwnScratch = 16 << 10
+
+func (b *block) takeScratch(count, size int, p *pool.Pool) {
+	stride := (size + 63) &^ 63
+	b.pooledScratch = count*stride > maxOwnScratch
+	if !b.pooledScratch && len(b.own) < count*stride {
+		b.own = make([]byte, count*stride)
+	}
+	for i := range count {
+		if b.pooledScratch {
+			b.scratch = append(b.scratch, p.Get(size))
+		} else {
+			b.scratch = append(b.scratch, b.own[i*stride:][:size])
+		}
+	}
 }
 
 func (b *block) enter(r *Run, round int) {
@@ -134,9 +152,11 @@ func (b *block) finish(r *Run, p *pool.Pool) {
 func (b *block) release(p *pool.Pool) {
 	b.inputs = releaseAll(b.inputs, p)
 	b.outputs = releaseAll(b.outputs, p)
-	for i, buf := range b.scratch {
-		p.Put(buf)
-		b.scratch[i] = nil
+	if b.pooledScratch {
+		for _, buf := range b.scratch {
+			p.Put(buf)
+		}
+		clear(b.scratch)
 	}
 	b.scratch = b.scratch[:0]
 	b.lent = nil

@@ -12,11 +12,16 @@ import (
 const minLent = 32 << 10
 
 func (a *reducer) header(r *Run, to uint32, seq, block int) *link.Header {
-	a.out = link.Header{
-		Group: r.Group, Epoch: r.Epoch, Call: r.Call, Signature: r.Signature,
-		From: r.peers[r.rank].Replica, To: to, Slot: r.Stage<<link.StageShift | uint32(seq), Block: uint32(block),
-	}
-	return &a.out
+	h := &a.out
+	h.Group = r.Group
+	h.Epoch = r.Epoch
+	h.Call = r.Call
+	h.Signature = r.Signature
+	h.From = r.peers[r.rank].Replica
+	h.To = to
+	h.Slot = r.Stage<<link.StageShift | uint32(seq)
+	h.Block = uint32(block)
+	return h
 }
 
 // transmit sends or lends a step's payload, and reports whether the link took it.

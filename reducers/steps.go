@@ -23,10 +23,12 @@ func (a *reducer) advance(r *Run) {
 func (a *reducer) refill(r *Run) {
 	for opened := 0; r.Err == nil; opened++ {
 		for len(r.window) > 0 && r.window[0] == nil {
-			r.window = slices.Delete(r.window, 0, 1)
+			r.window = append(r.window[:0], r.window[1:]...)
 			r.first++
 		}
-		a.grant(r)
+		if r.blocks > 1 || len(r.grants.unsent) > 0 {
+			a.grant(r)
+		}
 		next := r.first + len(r.window)
 		if next == r.blocks || len(r.window) == r.depth {
 			break

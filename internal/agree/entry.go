@@ -72,6 +72,14 @@ type Entry struct {
 	returned bool
 }
 
+// Reset lets an entry that has returned be begun again, with its exported fields as they are.
+func (c *Entry) Reset() {
+	c.team = nil
+	c.computed = false
+	c.final = false
+	c.returned = false
+}
+
 // Number is the call's place among those of its group.
 func (c *Entry) Number() uint64 { return c.number }
 

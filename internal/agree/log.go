@@ -124,7 +124,9 @@ func (g *Log) hold() bool {
 	case c.Small:
 		// † It returns at once, so whoever lacks the result may need it from here.
 		k := &g.kept[c.number%Window]
-		*k = keptResult{true, c.number, c.Work.AppendResult(k.result[:0])}
+		k.valid = true
+		k.call = c.number
+		k.result = c.Work.AppendResult(k.result[:0])
 		c.final = true
 		g.count()
 	default:

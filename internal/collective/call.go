@@ -144,12 +144,14 @@ func (c *Call) objection(cause pb.Failure_Cause, err error) *pb.Failure {
 }
 
 // run makes the call and waits for it.
-func (c *Call) run() (Result, error) {
+func (c *Call) run() (result Result, err error) {
 	if !c.seal() {
 		return Result{}, c.refusal
 	}
 	c.g.opened(c, false)
-	return c.conclude(c.g.replica.Run(c.ctx, &c.task))
+	outcome, err := c.g.replica.Run(c.ctx, &c.task)
+	err = c.conclude(outcome, err, &result)
+	return result, err
 }
 
 // start makes the call in the background.
@@ -162,11 +164,13 @@ func (c *Call) start() {
 }
 
 // Wait returns the result of a call from [Group.Start]. One goroutine calls it, once.
-func (c *Call) Wait() (Result, error) {
+func (c *Call) Wait() (result Result, err error) {
 	if c.seen == nil {
 		return Result{}, c.refusal
 	}
-	return c.conclude(c.task.Wait())
+	outcome, err := c.task.Wait()
+	err = c.conclude(outcome, err, &result)
+	return result, err
 }
 
 // Done returns a channel that is closed once Wait would not block. Call release after Wait.
@@ -178,11 +182,11 @@ func (c *Call) Done() (done <-chan struct{}, release func() bool) {
 	return c.task.Signal(), c.task.SignalOnEnd()
 }
 
-func (c *Call) conclude(outcome *agree.Outcome, err error) (result Result, _ error) {
+func (c *Call) conclude(outcome *agree.Outcome, err error, result *Result) error {
 	c.g.claims.Release(&c.claim)
 	if err != nil {
 		c.g.returned(c, 0, false)
-		return Result{}, err
+		return err
 	}
 	result.Lost = outcome.Lost
 	if c.ended = outcome.Team; c.ended != nil {
@@ -191,7 +195,7 @@ func (c *Call) conclude(outcome *agree.Outcome, err error) (result Result, _ err
 	number := c.task.Number()
 	if outcome.Failure != nil {
 		c.g.returned(c, number, false)
-		return result, newError(outcome.Failure, c.refusal, c.seen)
+		return newError(outcome.Failure, c.refusal, c.seen)
 	}
 	result.Contributors = c.ended.Members
 	if k := c.kind.traits().collective; k == topology.Broadcast || k == topology.Scatter {
@@ -202,7 +206,7 @@ func (c *Call) conclude(outcome *agree.Outcome, err error) (result Result, _ err
 		c.succeeded(c.ended)
 	}
 	c.g.returned(c, number, c.reuse.allowed && c.retire())
-	return result, nil
+	return nil
 }
 
 // rootRank returns -1 if the root is not in the team.

@@ -21,20 +21,23 @@ type reuse struct {
 	planned *actors.Routes // What the task's plan was made for, if it still holds.
 }
 
-// Run makes a call and waits for it.
-func (g *Group) Run(ctx context.Context, req *Request) (Result, error) {
+// Run makes a call, waits for it, and fills in a zero result.
+func (g *Group) Run(ctx context.Context, req *Request, result *Result) (err error) {
 	if c := g.takeSpare(ctx, req); c != nil {
 		c.ctx = ctx
 		c.bind(req.Dst, req.Src)
 		c.admit()
-		return c.conclude(g.replica.Run(ctx, &c.task))
+		outcome, err := g.replica.Run(ctx, &c.task)
+		return c.conclude(outcome, err, result)
 	}
 	c := newCall(ctx, g, req.Kind, req.Options)
 	c.prepare(req)
 	if c.task.Small && req.Kind != AllReduceFused {
 		c.reuse = reuse{allowed: true, shape: req.Shape, size: len(req.Src)}
+		c.vectors[0].KeepsCopy = true
 	}
-	return c.run()
+	*result, err = c.run()
+	return err
 }
 
 // Start makes a call in the background.

@@ -138,7 +138,15 @@ func (r *ring) peek(f *Frame) error {
 		r.position += ringSize - r.position%ringSize
 	}
 	rec := r.at(r.position)
-	*f = Frame{Header: Header{rec.group, rec.epoch, rec.call, rec.signature, rec.from, rec.to, rec.slot, rec.block, rec.size}}
+	f.Group = rec.group
+	f.Epoch = rec.epoch
+	f.Call = rec.call
+	f.Signature = rec.signature
+	f.From = rec.from
+	f.To = rec.to
+	f.Slot = rec.slot
+	f.Block = rec.block
+	f.size = rec.size
 	rest := r.data[r.position%ringSize+line:]
 	switch size := int(f.size); {
 	case atomic.LoadUint32(&rec.mark) != recordMark:

@@ -24,6 +24,8 @@ type Vector struct {
 	// Saves keeps a copy of each block for Restore. An output may then share an
 	// input's memory.
 	Saves bool
+	// KeepsCopy keeps the memory of that copy for the next call, in place of giving it back to the pool.
+	KeepsCopy bool
 	// Divisor, if above 1, divides an input before it is converted, or an output
 	// before it is converted back.
 	Divisor int
@@ -185,8 +187,11 @@ func (v *Vector) Restore(p *pool.Pool) {
 
 // Release drops the saved blocks.
 func (v *Vector) Release(p *pool.Pool) {
-	p.Put(v.copy)
-	v.copy, v.saved = nil, 0
+	v.saved = 0
+	if !v.KeepsCopy {
+		p.Put(v.copy)
+		v.copy = nil
+	}
 }
 
 // AppendStored appends the caller's memory to buf.
