@@ -52,9 +52,10 @@ func ParseOp(name string) (Op, error) {
 // but need not commute: a always comes from lower ranks, or lower shards, than b.
 // It must not keep its arguments or call this package.
 //
-// It runs on a goroutine of its own, and different replicas may run it at once. If
-// it blocks, it holds up only this replica's calls with this op, until they are
-// cancelled or redone. If it panics or ends its goroutine, the call fails.
+// It runs on a goroutine of its own, on copies of the data. If it panics or ends
+// its goroutine, the call fails. A worker runs it once at a time, unless a run has
+// taken half a second: one that blocks so holds up only its own call, which can
+// still be cancelled or redone without it.
 func NewOp[T Element](name string, width int, combine func(dst, a, b []T)) Op {
 	var untyped kernel.Func
 	if combine != nil {

@@ -143,6 +143,10 @@ func (r *replicaActor) begin(t *Task) {
 
 // enter gives a task to the ledger.
 func (r *replicaActor) enter(t *Task) {
+	if r.leaving {
+		t.finish(errLeft)
+		return
+	}
 	if t.group = r.groupOf(t); !t.group.usable() {
 		t.finish(errGroupClosed)
 		return

@@ -42,9 +42,13 @@ func oldestTask(log *agree.Log) *Task {
 func (r *replicaActor) tick() {
 	timing := false
 	for _, log := range r.ledger.Logs() {
-		if t := oldestTask(log); t != nil && !t.patient() {
+		switch t := oldestTask(log); {
+		case t == nil:
+		case !t.patient():
 			r.timeStall(t, log.Team())
 			timing = true
+		case t.Number()+1 < log.Begun():
+			timing = true // The next call may be the oldest at any moment.
 		}
 	}
 	r.port.Sweep(r.stale)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rondo-go/rondo/internal/link"
 	"github.com/rondo-go/rondo/internal/pool"
+	"github.com/rondo-go/rondo/reducers"
 )
 
 // Worker is one process's part in a job. Its methods are safe for concurrent use.
@@ -22,6 +23,7 @@ type Worker struct {
 	membership *membership
 	replicas   []*Replica
 	pool       pool.Pool
+	ops        reducers.OpQueue
 	hub        *link.Hub
 	views      views
 

@@ -39,6 +39,8 @@ type Chunk struct {
 	// The call's stage in the top 8 bits. Below them, the chunk's place among
 	// those that the sender sends the receiver for one block. All ones there
 	// marks a grant: no payload, and leave to send every block below `block`.
+	// One less marks a request for a grant, from a sender that is out of credit:
+	// no payload, and the sender's rank in `block`.
 	Slot  uint32 `protobuf:"fixed32,7,opt,name=slot,proto3" json:"slot,omitempty"`
 	Block uint32 `protobuf:"fixed32,8,opt,name=block,proto3" json:"block,omitempty"`
 	// The length of the payload.

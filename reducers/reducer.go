@@ -2,6 +2,7 @@ package reducers
 
 import (
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -17,6 +18,7 @@ type Config struct {
 	Self, Parent *scheduler.Address
 	Port         *link.Port
 	Pool         *pool.Pool
+	Ops          *OpQueue
 	// Meter may be nil.
 	Meter Meter
 }
@@ -33,9 +35,9 @@ type Meter interface {
 type reducer struct {
 	*Config
 	runs     runs
-	blocked  map[*link.Link][]link.Key  // The runs that wait for room, in turn.
-	resumed  []link.Key                 // The runs that could go on at once.
-	applying map[*UserOp][]*application // The first of each queue is under way.
+	blocked  map[*link.Link][]link.Key // The runs that wait for room, in turn.
+	resumed  []link.Key                // The runs that could go on at once.
+	applying int                       // How many steps wait for a user's op.
 	spare    []*block
 	out      link.Header
 	early    []link.Frame
@@ -48,7 +50,7 @@ type reducer struct {
 
 // New returns a reducer with no runs. Any earlier one of the same port must have stopped.
 func New(cfg *Config) actor.Actor {
-	a := &reducer{Config: cfg, blocked: map[*link.Link][]link.Key{}, applying: map[*UserOp][]*application{}}
+	a := &reducer{Config: cfg, blocked: map[*link.Link][]link.Key{}}
 	cfg.Port.Attach(receiver{a})
 	return a
 }
@@ -72,6 +74,7 @@ func (a *reducer) Receive(ctx actor.Context) {
 		a.halt(msg)
 	case Listen:
 		a.listening = bool(msg)
+		a.arrived = a.listening // A frame may have been stashed since the parent looked.
 	case Crash:
 		panic("the reducer was told to crash")
 	case *actor.Restarting:
@@ -93,7 +96,12 @@ func (a *reducer) carryOn() {
 	}
 	if !a.Busy() {
 		a.Port.Rest()
-	} else if !a.polling {
+		return
+	}
+	if !a.needsLanes() {
+		a.Port.LeaveLanes()
+	}
+	if !a.polling {
 		a.polling = true
 		a.Self.Pass(poll{})
 	}
@@ -138,10 +146,10 @@ func (a *reducer) poll() (asleep bool) {
 	} else {
 		progress = a.Port.Burst(a.needsLanes())
 	}
-	if progress || a.arrived {
+	if progress || a.arrived || len(a.resumed) > 0 {
 		return false
 	}
-	if len(a.applying) > 0 {
+	if a.applying > 0 {
 		runtime.Gosched() // The op's goroutine is most likely waiting for this processor.
 	}
 	return !a.Port.Idle(a.needsLanes())
@@ -176,6 +184,12 @@ func (a *reducer) halt(h Halt) {
 			a.drop(r)
 		}
 	})
+	for l, keys := range a.blocked {
+		// A link that has been dropped never has room again.
+		if !slices.ContainsFunc(keys, func(key link.Key) bool { return a.runs.find(key) != nil }) {
+			delete(a.blocked, l)
+		}
+	}
 	a.Parent.Pass(Halted{h.Serial})
 }
 
@@ -200,8 +214,8 @@ func (a *reducer) drop(r *Run) {
 	clear(r.parked)
 	r.parked = r.parked[:0]
 	r.blockedOn = r.blockedOn[:0]
-	if r.UserOp != nil {
-		a.withdraw(r.UserOp, func(job *application) bool { return job.run == r.Key })
+	if len(r.applications) > 0 {
+		a.withdraw(r)
 	}
 }
 

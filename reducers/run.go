@@ -29,14 +29,15 @@ type Run struct {
 	// Err is why a run that has finished failed: an *OpError, or else something that only a new epoch can mend.
 	Err error
 
-	idleSince time.Time    // Only for a meter.
-	first     int          // The lowest block that is not complete.
-	window    []*block     // The open blocks, from first on; nil where complete.
-	parked    []link.Frame // Those that came before their step.
-	blockedOn []*link.Link // The links that have refused it a frame.
-	resuming  bool         // It has stopped to let others have a turn.
-	grants    grants
-	charges   []charge
+	idleSince    time.Time    // Only for a meter.
+	first        int          // The lowest block that is not complete.
+	window       []*block     // The open blocks, from first on; nil where complete.
+	parked       []link.Frame // Those that came before their step.
+	blockedOn    []*link.Link // The links that have refused it a frame.
+	resuming     bool         // It has stopped to let others have a turn.
+	grants       grants
+	applications []*application // Those of a user's op that it waits for.
+	charges      []charge
 }
 
 // awaiting returns the block and step that wait for a frame. The step is -1 if none does.

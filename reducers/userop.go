@@ -4,14 +4,15 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"sync/atomic"
 
 	"github.com/rondo-go/rondo/internal/kernel"
 	"github.com/rondo-go/rondo/internal/link"
+	"github.com/rondo-go/rondo/internal/scheduler"
 )
 
 // A UserOp stands for one op that the user has defined. Its code may block, panic or end its goroutine, so it gets a
 // goroutine and copies of its own: it then holds up nothing but its runs, and those can be halted without it.
-// A reducer applies one op to one pair of operands at a time.
 type UserOp struct{ Name string }
 
 // OpError is how a run ends when its op does not return.
@@ -30,20 +31,22 @@ type application struct {
 	block, step int
 	a, b        []byte
 	err         error
+	reducer     *scheduler.Address
+	withdrawn   atomic.Bool // Its run has been dropped.
 }
 
 func (a *reducer) submit(r *Run, b *block, step int, first, second []byte) {
 	job := &application{
-		op: r.UserOp, combine: r.Combine, run: r.Key, block: b.index, step: step,
+		op: r.UserOp, combine: r.Combine, run: r.Key, block: b.index, step: step, reducer: a.Self,
 		a: a.Pool.Clone(first), b: a.Pool.Clone(second),
 	}
-	a.applying[job.op] = append(a.applying[job.op], job)
-	if len(a.applying[job.op]) == 1 {
-		go job.apply(a.Config)
-	}
+	r.applications = append(r.applications, job)
+	a.applying++
+	a.Ops.add(job)
 }
 
-func (job *application) apply(cfg *Config) {
+// apply runs the op, and calls ended however that ends.
+func (job *application) apply(ended func()) {
 	returned := false
 	defer func() {
 		if value := recover(); value != nil {
@@ -51,7 +54,8 @@ func (job *application) apply(cfg *Config) {
 		} else if !returned {
 			job.err = &OpError{"ended its goroutine, as runtime.Goexit and t.Fatal do", debug.Stack()}
 		}
-		cfg.Self.Send(job)
+		ended()
+		job.reducer.Send(job)
 	}()
 	job.combine(job.a, job.a, job.b)
 	returned = true
@@ -61,11 +65,12 @@ func (job *application) apply(cfg *Config) {
 func (a *reducer) applied(job *application) {
 	defer a.Pool.Put(job.a)
 	defer a.Pool.Put(job.b)
-	if queue := a.applying[job.op]; len(queue) == 0 || queue[0] != job {
+	if job.withdrawn.Load() {
 		return
 	}
-	a.withdraw(job.op, func(other *application) bool { return other == job })
 	r := a.runs.find(job.run)
+	r.applications = slices.DeleteFunc(r.applications, func(other *application) bool { return other == job })
+	a.applying--
 	b := r.block(job.block)
 	if r.Err = job.err; r.Err == nil {
 		copy(b.span(r, &b.steps[job.step].Dst), job.a)
@@ -75,19 +80,11 @@ func (a *reducer) applied(job *application) {
 	a.refill(r)
 }
 
-// withdraw takes applications out of an op's queue. If one of them was under way, the next does not wait for it.
-func (a *reducer) withdraw(op *UserOp, pick func(*application) bool) {
-	if len(a.applying[op]) == 0 {
-		return
+// withdraw disowns a run's applications. One that is under way goes on, on its copies.
+func (a *reducer) withdraw(r *Run) {
+	for _, job := range r.applications {
+		job.withdrawn.Store(true)
 	}
-	underWay := a.applying[op][0]
-	queue := slices.DeleteFunc(a.applying[op], pick)
-	if len(queue) == 0 {
-		delete(a.applying, op)
-		return
-	}
-	a.applying[op] = queue
-	if queue[0] != underWay {
-		go queue[0].apply(a.Config)
-	}
+	a.applying -= len(r.applications)
+	r.applications = nil
 }

@@ -27,8 +27,9 @@ func (c *Call) Plan(stage int, routes *actors.Routes, plan *reducers.Plan) *pb.F
 		return c.objection(pb.Failure_CAUSE_INVALID, err)
 	}
 	c.task.MinSurvivors = c.minSurvivors(routes.Team, plan)
-	// Below the minimum the check depends on the context, which the next use does not share.
-	if c.reuse.allowed && !c.tooFew(routes.Team) {
+	// A large call's plan makes way for that of its closing round. And below the minimum the check depends on the context,
+	// which the next use does not share.
+	if c.reuse.allowed && c.task.Small && !c.tooFew(routes.Team) {
 		c.reuse.planned = routes
 	}
 	return nil

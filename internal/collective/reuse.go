@@ -7,8 +7,8 @@ import (
 	"github.com/rondo-go/rondo/internal/kernel"
 )
 
-// A loop of small all-reduces or barriers makes the same few calls again and again. A group keeps those that have
-// returned, with their signatures and plans, so that the next one of the same shape needs only its buffers.
+// A loop of all-reduces or barriers makes the same few calls again and again. A group keeps those that have
+// returned, with their signatures and the plans of the small ones, so that the next one of the same shape needs only its buffers.
 
 // maxSpares is how many different calls a group keeps.
 const maxSpares = 4
@@ -32,9 +32,9 @@ func (g *Group) Run(ctx context.Context, req *Request, result *Result) (err erro
 	}
 	c := newCall(ctx, g, req.Kind, req.Options)
 	c.prepare(req)
-	if c.task.Small && req.Kind != AllReduceFused {
+	if req.Kind == AllReduce || req.Kind == Barrier {
 		c.reuse = reuse{allowed: true, shape: req.Shape, size: len(req.Src)}
-		c.vectors[0].KeepsCopy = true
+		c.vectors[0].KeepsCopy = c.task.Small
 	}
 	*result, err = c.run()
 	return err

@@ -58,6 +58,7 @@ func (l *Link) Send(from *Port, h *Header, payload []byte) (taken bool) {
 	h.size = uint32(len(payload))
 	switch c := l.conn.Load(); {
 	case c != nil && c.send(h, payload):
+		from.onLanes = true
 	case l.Local():
 		l.hub.forward(&Frame{Header: *h, Payload: payload})
 	case l.remote != nil:

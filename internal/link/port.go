@@ -39,6 +39,7 @@ type Port struct {
 	poller   poller
 	batch    []Frame
 	asleep   bool // It has slept, and has not polled since.
+	onLanes  bool // It has used the lanes since it last left them.
 	spinning bool // It holds one of the hub's cores.
 	idle     int  // Polls since one found anything.
 }
@@ -62,6 +63,7 @@ func (p *Port) Poll(lanes bool) (progress bool) {
 	if p.asleep {
 		p.getUp()
 	}
+	p.onLanes = p.onLanes || lanes
 	if p.pending.Load() {
 		p.drain()
 		progress = true
@@ -148,7 +150,8 @@ func (p *Port) sleep(lanes bool) bool {
 	}
 	p.mu.Unlock()
 	p.asleep = true
-	p.leaveCore()
+	p.idle = 0
+	p.LeaveLanes()
 	return true
 }
 
@@ -165,7 +168,8 @@ func (p *Port) Rest() {
 	if p.asleep {
 		p.getUp()
 	}
-	p.leaveCore()
+	p.idle = 0
+	p.LeaveLanes()
 }
 
 // Sweep drops the frames that no run will ever want. Any goroutine may call it.

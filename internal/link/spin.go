@@ -90,9 +90,12 @@ func (p *Port) takeCore() bool {
 	return p.spinning
 }
 
-// leaveCore ends a spell of polling. If others counted on that, the watcher takes over.
-func (p *Port) leaveCore() {
-	p.idle = 0
+// LeaveLanes says that the reducer no longer polls the lanes. If others counted on that, the watcher takes over.
+func (p *Port) LeaveLanes() {
+	if !p.onLanes {
+		return
+	}
+	p.onLanes = false
 	if p.spinning {
 		p.spinning = false
 		p.hub.cores.spinners.Add(-1)

@@ -48,9 +48,11 @@ func (t *tcpLane) close()                  { _ = unix.Close(t.fd) }
 func (t *tcpLane) receive(to receiver, signalled bool) (progress bool, err error) {
 	for more := signalled || t.unread; ; progress = true {
 		t.unread = true
+		unparsed := len(t.ahead)
 		if goOn, err := t.parse(to); err != nil || !goOn {
 			return true, err
 		}
+		progress = progress || len(t.ahead) < unparsed
 		if t.unread = false; !more {
 			return progress, nil
 		}

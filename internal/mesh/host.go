@@ -53,8 +53,7 @@ type host struct {
 	hearing atomic.Pointer[Listener] // nil before Start
 	silent  atomic.Bool
 
-	mu        sync.Mutex
-	resolvers []actor.AddressResolver // only appended to
+	mu sync.Mutex
 }
 
 func newHost(self *messages.Worker, logger *slog.Logger, send func(link, parcel)) *host {
@@ -82,26 +81,12 @@ func (h *host) PID(worker uint64, path Path, name string) *actor.PID {
 	return actor.NewPID(pathPrefixes[path]+workerName(worker), name)
 }
 
-func (h *host) Resolve(resolver actor.AddressResolver) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.resolvers = append(h.resolvers, resolver)
-}
-
 func (h *host) resolve(pid *actor.PID) (actor.Process, bool) {
 	for path, prefix := range pathPrefixes {
 		if name, ok := strings.CutPrefix(pid.Address, prefix); ok {
 			if worker, ok := parseWorkerName(name); ok {
 				return outlet{h, link{worker, Path(path)}}, true
 			}
-		}
-	}
-	h.mu.Lock()
-	resolvers := h.resolvers
-	h.mu.Unlock()
-	for _, resolver := range resolvers {
-		if process, ok := resolver(pid); ok {
-			return process, true
 		}
 	}
 	return h.system.DeadLetter, true

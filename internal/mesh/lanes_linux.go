@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// laneWatch knows which lanes are open, without asking the loop that owns them,
+// laneWatch knows which lanes are open, without asking the hub that owns them,
 // which may be busy in a user's op when the answer is needed.
 //
 // A second descriptor would keep a lane open after its owner had closed it. An

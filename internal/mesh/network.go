@@ -24,9 +24,6 @@ type Network interface {
 	// System is this worker's own actor system. Its logger passes everything
 	// on at debug level, so actors want one of their own.
 	System() *actor.ActorSystem
-	// Resolve adds a resolver for addresses that are not the network's own.
-	// Call it before Start and before any such PID is used.
-	Resolve(actor.AddressResolver)
 	// Start begins to look for other workers and to accept their connections.
 	Start(Listener)
 	// Learn makes a worker reachable that gossip may not have found.

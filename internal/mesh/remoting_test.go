@@ -161,20 +161,12 @@ func TestCloseEndsWithAFrozenWorker(t *testing.T) {
 
 func TestAddressesResolveOnlyWhereMeant(t *testing.T) {
 	l := startLocal(t, testConfig(0, 1))
-	l.Resolve(func(pid *actor.PID) (actor.Process, bool) {
-		if !strings.HasPrefix(pid.Address, "lane:") {
-			return nil, false
-		}
-		return l.System().ProcessRegistry.GetLocal("inbox")
-	})
 	l.System().Root.Send(actor.NewPID(l.Self().Address, "inbox"), &messages.Failure{Text: "private payload"})
 	l.send(newID(), ControlPath, "inbox", &messages.Begun{Call: 1})
 	l.System().Root.Send(actor.NewPID("lane:1", "x"), &messages.Begun{Call: 2})
 	l.send(l.Self().Id, BulkPath, "inbox", &messages.Begun{Call: 3})
-	for call := uint64(2); call <= 3; call++ {
-		if got := receive(t, l.inbox).(*messages.Begun).Call; got != call {
-			t.Fatalf("got call %d, want %d", got, call)
-		}
+	if got := receive(t, l.inbox).(*messages.Begun).Call; got != 3 {
+		t.Fatalf("got call %d, want 3", got)
 	}
 	l.log.wantNone(t, "connecting to remote address")
 	l.log.wantNone(t, "private payload")

@@ -9,6 +9,7 @@ type mailbox struct {
 
 	// These belong to the holder of the turn.
 	suspended bool
+	stopping  bool
 	held      []any // What came while the actor was suspended.
 }
 
@@ -46,6 +47,7 @@ func (l *letter) deliver() {
 	switch {
 	case l.system:
 		m.handleSystem(l.message)
+	case m.suspended && m.stopping: // It will never be resumed.
 	case m.suspended:
 		m.held = append(m.held, l.message)
 	default:
@@ -64,6 +66,10 @@ func (m *mailbox) handleSystem(message any) {
 			l := letter{box: m, message: message}
 			l.deliver()
 		}
+	case *actor.Stop:
+		m.stopping = true
+		m.held = nil
+		m.invoker.InvokeSystemMessage(message)
 	default:
 		m.invoker.InvokeSystemMessage(message)
 	}
