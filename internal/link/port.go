@@ -41,6 +41,7 @@ type Port struct {
 	asleep   bool // It has slept, and has not polled since.
 	onLanes  bool // It has used the lanes since it last left them.
 	spinning bool // It holds one of the hub's cores.
+	misses   int  // Waits in a row that ended only after a yield.
 	idle     int  // Polls since one found anything.
 }
 

@@ -11,9 +11,13 @@ import (
 // of the budget.
 const (
 	// A burst is so many polls in a row.
-	burstPolls = 64
+	burstPolls = 48
 	// eagerBursts pass before it starts to yield a core that it has to itself.
 	eagerBursts = 8
+	// Once so many waits in a row have outlasted those, a peer probably shares the core after all, and cannot answer until
+	// the reducer yields. It then does so at once, but for one wait in retryEager.
+	maxMisses  = 3
+	retryEager = 64
 	// Every schedulerPolls it lets other goroutines run.
 	schedulerPolls = 256
 	// After idlePolls it goes to sleep.
@@ -51,16 +55,30 @@ func (c *cores) share(view *pb.View, self *pb.Worker, transport Transport) {
 
 // Burst polls for a microsecond or so, or once if others need the core, and reports whether anything came.
 func (p *Port) Burst(lanes bool) bool {
+	waited, eager := p.idle, p.eager()
 	polls := 1
-	if p.idle < eagerBursts && p.hub.cores.roomy.Load() && (!lanes || !p.hub.streams.Load()) {
+	if eager && (!lanes || !p.hub.streams.Load()) {
 		polls = burstPolls
 	}
-	for range polls {
-		if p.Poll(lanes) {
-			return true
+	for i := range polls {
+		if !p.Poll(lanes) {
+			continue
 		}
+		switch {
+		case i == 0 && waited == 0: // It was there already, which tells nothing.
+		case eager:
+			p.misses = 0
+		default:
+			p.misses++
+		}
+		return true
 	}
 	return false
+}
+
+// eager reports whether to go on polling without a yield.
+func (p *Port) eager() bool {
+	return p.idle < eagerBursts && (p.misses < maxMisses || p.misses%retryEager == 0) && p.hub.cores.roomy.Load()
 }
 
 // Idle follows a burst that found nothing. It yields to whoever needs the core, and reports whether the reducer should
@@ -76,7 +94,7 @@ func (p *Port) Idle(lanes bool) (pollAgain bool) {
 	if p.idle%schedulerPolls == 0 || !roomy && c.shared.Load() {
 		runtime.Gosched()
 	}
-	if !roomy || p.idle > eagerBursts {
+	if !p.eager() {
 		yieldCore()
 	}
 	return true

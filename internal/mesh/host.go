@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -52,8 +51,6 @@ type host struct {
 
 	hearing atomic.Pointer[Listener] // nil before Start
 	silent  atomic.Bool
-
-	mu sync.Mutex
 }
 
 func newHost(self *messages.Worker, logger *slog.Logger, send func(link, parcel)) *host {
