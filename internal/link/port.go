@@ -36,13 +36,14 @@ type Port struct {
 	closed   bool
 
 	// These belong to the reducer.
-	poller   poller
-	batch    []Frame
-	asleep   bool // It has slept, and has not polled since.
-	onLanes  bool // It has used the lanes since it last left them.
-	spinning bool // It holds one of the hub's cores.
-	misses   int  // Waits in a row that ended only after a yield.
-	idle     int  // Polls since one found anything.
+	poller    poller
+	batch     []Frame
+	asleep    bool // It has slept, and has not polled since.
+	onLanes   bool // It has used the lanes since it last left them.
+	spinning  bool // It holds one of the hub's cores.
+	displaced bool // The first yield after its eager polls let another thread run.
+	misses    int  // Waits in a row that ended only after a yield.
+	idle      int  // Polls since one found anything.
 }
 
 func newPort(h *Hub) *Port {

@@ -1,8 +1,10 @@
 package link
 
 import (
+	"math/rand/v2"
 	"runtime"
 	"sync/atomic"
+	"time"
 
 	pb "github.com/rondo-go/rondo/messages"
 )
@@ -17,7 +19,9 @@ const (
 	// Once so many waits in a row have outlasted those, a peer probably shares the core after all, and cannot answer until
 	// the reducer yields. It then does so at once, but for one wait in retryEager.
 	maxMisses  = 3
-	retryEager = 64
+	retryEager = 16
+	// A yield that takes this long has let another thread run.
+	switchTime = 2 * time.Microsecond
 	// Every schedulerPolls it lets other goroutines run.
 	schedulerPolls = 256
 	// After idlePolls it goes to sleep.
@@ -30,7 +34,7 @@ type cores struct {
 	spinners atomic.Int32
 	// roomy says that every replica on the host has a core to itself.
 	roomy atomic.Bool
-	// shared says that this worker has more replicas than cores, so that they take turns as goroutines.
+	// shared says that this worker has more replicas than Go has processors, so that they take turns as goroutines.
 	shared atomic.Bool
 }
 
@@ -47,10 +51,10 @@ func (c *cores) share(view *pb.View, self *pb.Worker, transport Transport) {
 	}
 	count := min(max(runtime.NumCPU()/max(workers, 1), 1), runtime.GOMAXPROCS(0))
 	c.count.Store(int32(count))
-	c.shared.Store(own > count)
 	// Remoting has goroutines of its own, which need the cores.
 	byRemoting := transport == Remoting && len(view.GetMembers()) > 1
-	c.roomy.Store(replicas <= runtime.NumCPU() && own <= runtime.GOMAXPROCS(0) && !byRemoting)
+	c.shared.Store(own > min(runtime.NumCPU(), runtime.GOMAXPROCS(0)) || byRemoting)
+	c.roomy.Store(replicas <= runtime.NumCPU() && !c.shared.Load())
 }
 
 // Burst polls for a microsecond or so, or once if others need the core, and reports whether anything came.
@@ -69,11 +73,21 @@ func (p *Port) Burst(lanes bool) bool {
 		case eager:
 			p.misses = 0
 		default:
-			p.misses++
+			p.missed(waited)
 		}
 		return true
 	}
 	return false
+}
+
+// missed notes a wait that ended only after a yield. If it ended at once when another thread had had the core, that thread
+// is most likely the peer. Linux is slow to part threads that yield to each other, even with a core idle, so the reducer
+// moves. Both ends see the same, and would move to the same core again if it were not left to chance.
+func (p *Port) missed(waited int) {
+	p.misses++
+	if p.displaced && waited == eagerBursts && p.misses >= maxMisses && rand.N(2) == 0 {
+		changeCore()
+	}
 }
 
 // eager reports whether to go on polling without a yield.
@@ -86,15 +100,20 @@ func (p *Port) eager() bool {
 func (p *Port) Idle(lanes bool) (pollAgain bool) {
 	c := &p.hub.cores
 	roomy := c.roomy.Load()
-	// Local replicas wake each other directly, so spinning for them pays only on a spare core.
-	if p.idle == idlePolls || !lanes && !roomy || lanes && !p.takeCore() {
+	// Local replicas wake each other directly, so spinning for them pays only if it keeps none of them waiting.
+	if p.idle == idlePolls || !lanes && c.shared.Load() || lanes && !p.takeCore() {
 		return !p.sleep(lanes)
 	}
 	p.idle++
-	if p.idle%schedulerPolls == 0 || !roomy && c.shared.Load() {
+	if p.idle%schedulerPolls == 0 || c.shared.Load() {
 		runtime.Gosched()
 	}
-	if !p.eager() {
+	switch {
+	case p.idle == eagerBursts && roomy:
+		began := time.Now()
+		yieldCore()
+		p.displaced = time.Since(began) > switchTime
+	case !p.eager():
 		yieldCore()
 	}
 	return true
@@ -103,7 +122,7 @@ func (p *Port) Idle(lanes bool) (pollAgain bool) {
 func (p *Port) takeCore() bool {
 	if c := &p.hub.cores; !p.spinning {
 		held := c.spinners.Load()
-		p.spinning = (held < c.count.Load() || c.roomy.Load()) && c.spinners.CompareAndSwap(held, held+1)
+		p.spinning = (held < c.count.Load() || !c.shared.Load()) && c.spinners.CompareAndSwap(held, held+1)
 	}
 	return p.spinning
 }

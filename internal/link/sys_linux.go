@@ -1,6 +1,7 @@
 package link
 
 import (
+	"runtime"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -39,3 +40,20 @@ func checkReady(fds []unix.PollFd) {
 
 // yieldCore lets another process use this core, if one wants to.
 func yieldCore() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
+
+// changeCore moves the calling thread to another of the cores that it may use, and leaves it free to use them all.
+func changeCore() {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var allowed unix.CPUSet
+	var core uint32
+	_, _, errno := unix.RawSyscall(unix.SYS_GETCPU, uintptr(unsafe.Pointer(&core)), 0, 0)
+	if errno != 0 || unix.SchedGetaffinity(0, &allowed) != nil {
+		return
+	}
+	others := allowed
+	others.Clear(int(core))
+	if unix.SchedSetaffinity(0, &others) == nil {
+		_ = unix.SchedSetaffinity(0, &allowed)
+	}
+}

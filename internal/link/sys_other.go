@@ -21,7 +21,8 @@ func writeTwo(fd int, first, second []byte) (int, error) {
 // checkReady fills in which descriptors are ready, without waiting.
 func checkReady(fds []unix.PollFd) { _, _ = unix.Poll(fds, 0) }
 
-func yieldCore() { runtime.Gosched() }
+func yieldCore()  { runtime.Gosched() }
+func changeCore() {}
 
 func shareMemory(*net.UnixConn, bool) ([]byte, error) {
 	return nil, errors.New("the shm transport needs Linux")
