@@ -184,6 +184,7 @@ func (a *workerActor) tick() {
 
 func (a *workerActor) linkBroken(msg linkBroken) {
 	a.Logger.Debug("rondo: link broken", "peer", a.roster.address(msg.worker), "cause", msg.cause)
+	a.hub.Hush()
 	a.membership.broken(msg.worker, msg.cause)
 	a.tellReplicas(msg)
 }

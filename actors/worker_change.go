@@ -17,6 +17,7 @@ type pauseRound struct {
 }
 
 func (a *workerActor) pause() {
+	a.hub.Hush()
 	round := &pauseRound{missing: map[int]bool{}, reports: make([]*pb.ReplicaReport, len(a.replicas))}
 	for i, c := range a.children {
 		if !c.ended {

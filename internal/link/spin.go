@@ -26,6 +26,12 @@ const (
 	schedulerPolls = 256
 	// After idlePolls it goes to sleep.
 	idlePolls = 1000
+	// A poll that asks the kernel counts as so many.
+	streamPollCost = 4
+
+	// How long a view takes to be agreed, and then to spread, as a rule.
+	hushForView   = 100 * time.Millisecond
+	hushAfterView = 2 * time.Millisecond
 )
 
 // cores is a worker's share of its host's cores. At most one reducer spins on each, and the others sleep.
@@ -36,6 +42,19 @@ type cores struct {
 	roomy atomic.Bool
 	// shared says that this worker has more replicas than Go has processors, so that they take turns as goroutines.
 	shared atomic.Bool
+	// hushedUntil is the time, in Unix nanoseconds, before which nobody spins, or 0.
+	hushedUntil atomic.Int64
+}
+
+// Hush stops all spinning until the next view has spread. No call can end before that, and the goroutines that bring it
+// about need the cores.
+func (h *Hub) Hush() { h.cores.hush(hushForView) }
+
+func (c *cores) hush(d time.Duration) { c.hushedUntil.Store(time.Now().Add(d).UnixNano()) }
+
+func (c *cores) hushed() bool {
+	until := c.hushedUntil.Load()
+	return until != 0 && (time.Now().UnixNano() < until || !c.hushedUntil.CompareAndSwap(until, 0))
 }
 
 func (c *cores) share(view *pb.View, self *pb.Worker, transport Transport) {
@@ -51,6 +70,7 @@ func (c *cores) share(view *pb.View, self *pb.Worker, transport Transport) {
 	}
 	count := min(max(runtime.NumCPU()/max(workers, 1), 1), runtime.GOMAXPROCS(0))
 	c.count.Store(int32(count))
+	c.hush(hushAfterView)
 	// Remoting has goroutines of its own, which need the cores.
 	byRemoting := transport == Remoting && len(view.GetMembers()) > 1
 	c.shared.Store(own > min(runtime.NumCPU(), runtime.GOMAXPROCS(0)) || byRemoting)
@@ -101,7 +121,7 @@ func (p *Port) Idle(lanes bool) (pollAgain bool) {
 	c := &p.hub.cores
 	roomy := c.roomy.Load()
 	// Local replicas wake each other directly, so spinning for them pays only if it keeps none of them waiting.
-	if p.idle == idlePolls || !lanes && c.shared.Load() || lanes && !p.takeCore() {
+	if p.tired(lanes) || c.hushed() || !lanes && c.shared.Load() || lanes && !p.takeCore() {
 		return !p.sleep(lanes)
 	}
 	p.idle++
@@ -117,6 +137,10 @@ func (p *Port) Idle(lanes bool) (pollAgain bool) {
 		yieldCore()
 	}
 	return true
+}
+
+func (p *Port) tired(lanes bool) bool {
+	return p.idle >= idlePolls || lanes && p.idle >= idlePolls/streamPollCost && p.hub.streams.Load()
 }
 
 func (p *Port) takeCore() bool {
