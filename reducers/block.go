@@ -23,6 +23,7 @@ type block struct {
 	inputs, outputs []vector.Block
 	scratch         [][]byte
 	pooledScratch   bool
+	late            lateSave
 	own             []byte
 }
 
@@ -32,7 +33,12 @@ func (b *block) open(r *Run, index int, p *pool.Pool) {
 	inPlace := r.schedule.InPlace && len(r.Inputs) == 1 && len(r.Outputs) <= 1
 	for i := range r.Inputs {
 		offset, size := r.extent(&r.Inputs[i], index)
-		b.inputs = append(b.inputs, r.Inputs[i].OpenInput(offset, size, inPlace, p))
+		if in := &r.Inputs[i]; r.late {
+			b.inputs = append(b.inputs, vector.Block{Bytes: in.Data[offset:][:size]})
+			b.late.open(b.inputs[i].Bytes, in.Reserve(offset, size, p), r.schedule.Parts)
+		} else {
+			b.inputs = append(b.inputs, in.OpenInput(offset, size, inPlace, p))
+		}
 		scratchSize = size
 	}
 	for i := range r.Outputs {
@@ -124,13 +130,10 @@ func (b *block) span(r *Run, ref *topology.Ref) []byte {
 	default:
 		whole = b.scratch[ref.Index]
 	}
-	parts := r.schedule.Parts
-	if parts == 1 {
+	if r.schedule.Parts == 1 {
 		return whole
 	}
-	units := (len(whole) + r.Unit - 1) / r.Unit
-	edge := func(part int) int { return min(units*part/parts*r.Unit, len(whole)) }
-	return whole[edge(ref.Lo):edge(ref.Hi)]
+	return r.cut(whole, ref.Lo, ref.Hi)
 }
 
 func (b *block) operand(r *Run, ref *topology.Ref, incoming []byte) []byte {

@@ -36,6 +36,8 @@ type Plan struct {
 	Inputs, Outputs []vector.Vector
 	// Combine is needed only by a schedule that combines.
 	Combine kernel.Func
+	// Saving, if set, is Combine for a destination that has to be saved.
+	Saving kernel.SavingFunc
 	// UserOp is set if Combine is the user's code.
 	UserOp *UserOp
 	// Unit is the size of the pieces that must not be cut.
@@ -47,6 +49,7 @@ type Plan struct {
 	polled        bool // Some of its frames travel on lanes.
 	blockSize     int
 	blocks, depth int
+	late          bool // The buffer is saved as it is overwritten.
 	streams       bool // The last round copies past the cache.
 }
 
@@ -71,6 +74,7 @@ func (p *Plan) Route(schedule *topology.Schedule, peers []Peer, rank int, nearby
 	}
 	p.blocks = max((longest+p.blockSize-1)/p.blockSize, 1)
 	p.depth = min(max(window/p.blockSize/max(len(p.Inputs), len(p.Outputs), 1), minDepth), maxDepth)
+	p.late = p.savesLate()
 	p.streams = p.blocks > 1 && p.outgrowsCache()
 }
 
@@ -107,4 +111,12 @@ func (p *Plan) extent(v *vector.Vector, index int) (offset, size int) {
 	length := v.Size()
 	offset = min(index*p.blockSize, length)
 	return offset, min(p.blockSize, length-offset)
+}
+
+// cut returns the parts lo to hi-1 of a block.
+func (p *Plan) cut(whole []byte, lo, hi int) []byte {
+	parts := p.schedule.Parts
+	units := (len(whole) + p.Unit - 1) / p.Unit
+	edge := func(part int) int { return min(units*part/parts*p.Unit, len(whole)) }
+	return whole[edge(lo):edge(hi)]
 }

@@ -72,6 +72,7 @@ func (a receiver) Place(h *link.Header, size int) *link.Loan {
 		return nil
 	}
 	b.vacate(dst, a.Pool)
+	b.late.save(r, &s.Dst)
 	loan := link.NewLoan(dst)
 	b.placed = append(b.placed, loan)
 	return loan

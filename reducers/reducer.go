@@ -204,6 +204,7 @@ func (a *reducer) drop(r *Run) {
 	for _, b := range r.window {
 		if b != nil {
 			b.revokeLoans()
+			b.late.close(r)
 			a.recycle(b)
 		}
 	}

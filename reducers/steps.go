@@ -64,6 +64,7 @@ func (a *reducer) push(r *Run, b *block) {
 	if b.awaitsLoans() {
 		return
 	}
+	b.late.close(r)
 	b.finish(r, a.Pool)
 	r.window[b.index-r.first] = nil
 	a.recycle(b)
@@ -108,10 +109,15 @@ func (a *reducer) execute(r *Run, b *block, step int, incoming []byte) {
 		a.submit(r, b, step, first, b.operand(r, &s.B, incoming))
 		return
 	case s.Action == topology.Combine:
-		r.Combine(dst, first, b.operand(r, &s.B, incoming))
+		if old := b.late.leaveToKernel(r, &s.Dst); old != nil {
+			r.Saving(dst, first, b.operand(r, &s.B, incoming), old)
+		} else {
+			r.Combine(dst, first, b.operand(r, &s.B, incoming))
+		}
 	case r.streams && b.round == len(r.schedule.Rounds)-1 && len(dst) == len(first):
 		kernel.Stream(dst, first)
 	default:
+		b.late.save(r, &s.Dst)
 		copy(dst, first)
 	}
 	b.mark(step)

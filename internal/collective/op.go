@@ -59,7 +59,8 @@ const cacheLine = 64
 // arithmetic is how one call combines its elements.
 type arithmetic struct {
 	combine kernel.Func
-	wire    tensor.DType // the type that they are combined in
+	saving  kernel.SavingFunc // Nil for a user-defined op.
+	wire    tensor.DType      // the type that they are combined in
 	unit    int
 	userOp  *reducers.UserOp // Set for a user-defined op, whose operands must stay in order.
 	mean    bool
@@ -89,7 +90,7 @@ func (o *Op) on(t, wire tensor.DType, count int) (arithmetic, error) {
 	if combine == nil {
 		return arithmetic{}, fmt.Errorf("%v does not apply to %v: bool takes and, or and xor, which floats do not", o, t)
 	}
-	return arithmetic{combine: combine, wire: wire, unit: cacheLine, mean: o.mean}, nil
+	return arithmetic{combine: combine, saving: kernel.Saving(o.kernel, wire), wire: wire, unit: cacheLine, mean: o.mean}, nil
 }
 
 func (o *Op) custom(t tensor.DType, count int) (arithmetic, error) {

@@ -22,7 +22,7 @@ func (c *Call) Plan(stage int, routes *actors.Routes, plan *reducers.Plan) *pb.F
 	if failure := c.checkTeam(routes.Team); failure != nil {
 		return failure
 	}
-	*plan = reducers.Plan{Combine: c.combine, UserOp: c.userOp, Unit: c.unit}
+	*plan = reducers.Plan{Combine: c.combine, Saving: c.saving, UserOp: c.userOp, Unit: c.unit}
 	if err := c.plan(c, stage, routes, plan); err != nil {
 		return c.objection(pb.Failure_CAUSE_INVALID, err)
 	}

@@ -69,17 +69,22 @@ const (
 	minStreamedOutput = 2 << 20
 )
 
-func (v *Vector) save(offset, size int, streams bool, p *pool.Pool) []byte {
+// Reserve returns the place of a block's copy, which the caller fills before any Restore. The offsets count stored bytes.
+func (v *Vector) Reserve(offset, size int, p *pool.Pool) []byte {
 	if v.copy == nil {
 		v.copy = p.Get(v.storedSize())
 	}
-	block := v.copy[offset : offset+size]
+	v.saved = offset + size
+	return v.copy[offset : offset+size]
+}
+
+func (v *Vector) save(offset, size int, streams bool, p *pool.Pool) []byte {
+	block := v.Reserve(offset, size, p)
 	if streams && v.Fused == nil {
 		kernel.Stream(block, v.Data[offset:][:size])
 	} else {
 		v.load(block, offset)
 	}
-	v.saved = offset + size
 	return block
 }
 
