@@ -1,185 +1,147 @@
 package reducers
 
 import (
-	"bytes"
-	"math"
-	"math/rand/v2"
-	"slices"
 	"testing"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/rondo-go/rondo/internal/kernel"
 	"github.com/rondo-go/rondo/internal/link"
-	"github.com/rondo-go/rondo/internal/loop"
-	"github.com/rondo-go/rondo/internal/mesh"
 	"github.com/rondo-go/rondo/internal/pool"
-	"github.com/rondo-go/rondo/internal/vector"
-	pb "github.com/rondo-go/rondo/messages"
-	"github.com/rondo-go/rondo/tensor"
-	"github.com/rondo-go/rondo/topology"
+	"github.com/rondo-go/rondo/internal/scheduler"
 )
 
-// testChunk is small, so that short buffers have many blocks.
-const testChunk = 64
+// patience is how long a wait may take before it counts as a hang.
+const patience = time.Minute
 
-// testRank is a replica with one run, which sums int32s.
+func await[T any](t *testing.T, c <-chan T, what string) (value T) {
+	t.Helper()
+	select {
+	case value = <-c:
+	case <-time.After(patience):
+		t.Fatalf("gave up waiting for %s", what)
+	}
+	return value
+}
+
+// testRank is a reducer with a parent that passes all it hears to the test. Its run sums int32s.
 type testRank struct {
-	Desk
+	Config
+	t        *testing.T
 	run      Run
 	src, dst []int32
-	outcomes []error
-	crashes  int
+	mail     chan any
+
+	// What collect has taken from the mail.
+	outcomes          []error
+	halted            []uint64
+	crashes, arrivals int
 }
 
-func (r *testRank) Finished(err error) { r.outcomes = append(r.outcomes, err) }
+// probed is a reducer that also runs the test's functions, as it would handle messages.
+type probed struct{ *reducer }
 
-func (r *testRank) Receive(ctx actor.Context) {
-	switch msg := ctx.Message().(type) {
-	case *actor.Started:
-		r.Hire(ctx)
+func (p probed) Receive(ctx actor.Context) {
+	if f, ok := ctx.Message().(func(*reducer)); ok {
+		f(p.reducer)
+	} else {
+		p.reducer.Receive(ctx)
+	}
+}
+
+// endOfMail follows all that the parent had heard when it was sent.
+type endOfMail struct{}
+
+func newTestRank(t *testing.T, root *actor.RootContext, port *link.Port, p *pool.Pool) *testRank {
+	s := scheduler.New()
+	r := &testRank{t: t, mail: make(chan any, 1024)}
+	r.Config = Config{Self: s.NewAddress(root), Parent: s.NewAddress(root), Port: port, Pool: p}
+	spawned := make(chan struct{})
+	parent := actor.ReceiveFunc(func(ctx actor.Context) {
+		switch msg := ctx.Message().(type) {
+		case *actor.Started:
+			r.Self.Spawn(ctx, func() actor.Actor { return probed{New(&r.Config).(*reducer)} })
+			spawned <- struct{}{}
+		case *Finished, Halted, Arrived, Restarted, endOfMail:
+			r.mail <- msg
+		}
+	})
+	worker := root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
+		if _, ok := ctx.Message().(*actor.Started); ok {
+			r.Parent.Spawn(ctx, func() actor.Actor { return parent }, actor.WithSupervisor(actor.RestartingSupervisorStrategy()))
+			spawned <- struct{}{}
+		}
+	}))
+	t.Cleanup(func() { _ = root.StopFuture(worker).Wait() })
+	await(t, spawned, "one actor")
+	await(t, spawned, "the other actor")
+	return r
+}
+
+// inspect runs f in the reducer's turn.
+func (r *testRank) inspect(f func(*reducer)) {
+	done := make(chan struct{})
+	r.Self.Send(func(a *reducer) {
+		f(a)
+		close(done)
+	})
+	await(r.t, done, "the reducer's turn")
+}
+
+// do has the reducer handle f as a message, and then settles.
+func (r *testRank) do(f func(*reducer)) {
+	r.inspect(func(a *reducer) {
+		f(a)
+		a.carryOn()
+	})
+	r.settle()
+}
+
+// tell sends the reducer a message, and then settles.
+func (r *testRank) tell(message any) {
+	r.Self.Send(message)
+	r.settle()
+}
+
+// settle returns once the reducer has done all that it can without a frame or the end of a user's op.
+func (r *testRank) settle() {
+	for busy := true; busy; {
+		r.inspect(func(a *reducer) { busy = a.polling })
+	}
+	r.Parent.Send(endOfMail{})
+	for r.collect() {
+	}
+}
+
+// collect waits for one message to the parent, and reports whether more may follow.
+func (r *testRank) collect() bool {
+	switch msg := await(r.t, r.mail, "word from the reducer").(type) {
 	case *Finished:
-		msg.Report()
-	}
-}
-
-// testNetwork is the link between some ranks. It holds their frames until the
-// test delivers them, and all of it runs on the test's goroutine.
-type testNetwork struct {
-	loop     *loop.Loop
-	rng      *rand.Rand
-	ranks    []*testRank
-	inFlight []link.Frame
-	// refusals is the chance that a frame finds no room.
-	refusals float64
-	refused  bool
-}
-
-// newTestNetwork prepares the runs of a collective with one input and one output of a given length.
-func newTestNetwork(t *testing.T, spec topology.Spec, length int, seed uint64) *testNetwork {
-	n := &testNetwork{loop: loop.New(), rng: rand.New(rand.NewPCG(seed, 0))}
-	network := mesh.NewFabric().Attach(&pb.Worker{Id: 1}, nil)
-	t.Cleanup(network.Close)
-	board, err := link.NewBoard(link.Config{Network: network, Loop: n.loop, Pool: &pool.Pool{}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(board.Close)
-	pid, _ := network.System().ProcessRegistry.Add(n, "network")
-	peers := make([]Peer, spec.Ranks)
-	for i := range peers {
-		peers[i] = Peer{Replica: uint32(i), Link: pid}
-		r := &testRank{src: make([]int32, length), dst: make([]int32, length)}
-		for j := range r.src {
-			r.src[j] = n.rng.Int32()
-		}
-		r.Desk = Desk{
-			Loop: n.loop, Pool: board.Pool, Board: board, Chunk: testChunk, Crashed: func() { r.crashes++ },
-			Stale: func(h *link.Header) bool { return h.Epoch < r.run.Header.Epoch },
-		}
-		r.run = Run{Owner: r, Header: link.Header{Group: 1, Epoch: 1, Signature: 1, From: uint32(i)}}
-		r.run.Plan = Plan{
-			Peers: peers, Combine: kernel.Binary(kernel.Sum, tensor.TypeInt32), Unit: 4,
-			Inputs: []vector.Vector{{Data: kernel.Bytes(r.src)}}, Outputs: []vector.Vector{{Data: kernel.Bytes(r.dst)}},
-		}
-		if r.run.Schedule, err = topology.Build(spec, topology.Layout{}, i); err != nil {
-			t.Fatal(err)
-		}
-		supervised := actor.WithSupervisor(actor.RestartingSupervisorStrategy())
-		network.System().Root.Spawn(actor.PropsFromFunc(r.Receive, n.loop.Mailbox(), supervised))
-		n.ranks = append(n.ranks, r)
-	}
-	return n
-}
-
-func (n *testNetwork) SendUserMessage(_ *actor.PID, message any) {
-	f := message.(*link.Frame)
-	if n.rng.Float64() < n.refusals {
-		n.refused = true
-		return
-	}
-	f.Taken = true
-	n.inFlight = append(n.inFlight, link.Frame{Header: f.Header, Payload: bytes.Clone(f.Payload)})
-}
-
-func (n *testNetwork) SendSystemMessage(*actor.PID, any) {}
-func (n *testNetwork) Stop(*actor.PID)                   {}
-
-func (n *testNetwork) inTurn(f func()) {
-	n.loop.Take()
-	defer n.loop.Release()
-	f()
-}
-
-func (n *testNetwork) start(ranks ...*testRank) {
-	for _, r := range ranks {
-		n.inTurn(func() { r.Start(&r.run) })
-	}
-}
-
-// step delivers any one of the frames in flight, straight into place or not, or
-// else says that there is room. It returns false if there is nothing to do.
-func (n *testNetwork) step() bool {
-	if n.refused && (len(n.inFlight) == 0 || n.rng.IntN(4) == 0) {
-		n.refused = false
-		for _, r := range n.ranks {
-			n.inTurn(r.Writable)
-		}
-		return true
-	}
-	if len(n.inFlight) == 0 {
+		r.outcomes = append(r.outcomes, msg.Err)
+	case Halted:
+		r.halted = append(r.halted, msg.Serial)
+	case Arrived:
+		r.arrivals++
+	case Restarted:
+		r.crashes++
+	default:
 		return false
 	}
-	i := n.rng.IntN(len(n.inFlight))
-	f := n.inFlight[i]
-	n.inFlight = slices.Delete(n.inFlight, i, i+1)
-	n.inTurn(func() {
-		to := n.ranks[f.To]
-		lent := f.Payload
-		if place := to.Place(&f.Header, len(lent)); place != nil && n.rng.IntN(2) == 0 {
-			copy(place, lent)
-			f.Payload = place
-			f.Placed = true
-		}
-		to.Deliver(&f)
-		clear(lent)
-	})
 	return true
 }
 
-func (n *testNetwork) steps(most int) {
-	for most > 0 && n.step() {
-		most--
-	}
+func (r *testRank) busy() (busy bool) {
+	r.inspect(func(a *reducer) { busy = a.Busy() })
+	return busy
 }
 
-func (n *testNetwork) drain() { n.steps(math.MaxInt) }
-
-// sum adds up the inputs of the ranks below a limit.
-func (n *testNetwork) sum(below int) []int32 {
-	total := make([]int32, len(n.ranks[0].src))
-	for _, r := range n.ranks[:below] {
-		for i, v := range r.src {
-			total[i] += v
-		}
+// halt takes the run back, as a replica does before it installs a view.
+func (r *testRank) halt() {
+	r.t.Helper()
+	serial := uint64(len(r.halted) + 1)
+	r.tell(Halt{Serial: serial, Groups: map[uint64]bool{r.run.Group: true}})
+	if len(r.halted) != int(serial) || r.halted[serial-1] != serial {
+		r.t.Fatalf("halt %d was answered with %v", serial, r.halted)
 	}
-	return total
-}
-
-// expectSums checks that every run has ended once, with a sum over the ranks that below gives.
-func (n *testNetwork) expectSums(t *testing.T, below func(rank int) int) {
-	t.Helper()
-	for rank, r := range n.ranks {
-		if len(r.outcomes) != 1 || r.outcomes[0] != nil || r.Busy() {
-			t.Fatalf("rank %d ended with %v, and busy is %t", rank, r.outcomes, r.Busy())
-		}
-		if !slices.Equal(r.dst, n.sum(below(rank))) {
-			t.Fatalf("rank %d has the wrong sum", rank)
-		}
-	}
-}
-
-func (n *testNetwork) expectTotals(t *testing.T) {
-	t.Helper()
-	n.expectSums(t, func(int) int { return len(n.ranks) })
+	r.run.Refund()
 }

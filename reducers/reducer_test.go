@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/rondo-go/rondo/internal/link"
@@ -33,11 +32,7 @@ func TestARunEndsRightInWhateverOrderFramesComeOrAreRefused(t *testing.T) {
 						n.steps(n.rng.IntN(10))
 					}
 					n.drain()
-					if collective == topology.Scan {
-						n.expectSums(t, func(rank int) int { return rank + 1 })
-					} else {
-						n.expectTotals(t)
-					}
+					n.expectSums(collective)
 				})
 			}
 		}
@@ -50,13 +45,13 @@ var scanOfTwo = topology.Spec{Collective: topology.Scan, Algorithm: topology.Rin
 func TestOnlyTheFirstBlockGoesToARankThatHasNotBegun(t *testing.T) {
 	n := newTestNetwork(t, scanOfTwo, 10_000, 1)
 	n.start(n.ranks[0])
-	n.drain()
-	if stash := n.ranks[1].stash; len(stash) != 1 || stash[0].Block != 0 {
-		t.Fatalf("%d frames wait for the run", len(stash))
+	if len(n.inFlight) != 1 || n.inFlight[0].Block != 0 {
+		t.Fatalf("%d frames were sent", len(n.inFlight))
 	}
+	n.drain()
 	n.start(n.ranks[1])
 	n.drain()
-	n.expectSums(t, func(rank int) int { return rank + 1 })
+	n.expectSums(topology.Scan)
 }
 
 func TestASenderStaysWithinItsReceiversWindow(t *testing.T) {
@@ -70,7 +65,7 @@ func TestASenderStaysWithinItsReceiversWindow(t *testing.T) {
 			}
 		}
 	}
-	n.expectSums(t, func(rank int) int { return rank + 1 })
+	n.expectSums(topology.Scan)
 }
 
 func TestAFrameThatDoesNotFitEndsTheRunUnwritten(t *testing.T) {
@@ -97,31 +92,7 @@ func TestAFrameThatDoesNotFitEndsTheRunUnwritten(t *testing.T) {
 	}
 }
 
-func TestAnOpThatPanicsEndsItsRunAndNotTheReducer(t *testing.T) {
-	n := newTestNetwork(t, ringOf(2), 100, 1)
-	r := n.ranks[1]
-	r.run.Combine = func(_, _, _ []byte) { panic("out of luck") }
-	n.start(n.ranks...)
-	n.drain()
-	if len(r.outcomes) != 1 || r.crashes != 0 {
-		t.Fatalf("the run ended with %v, and the reducer crashed %d times", r.outcomes, r.crashes)
-	}
-	if err, ok := errors.AsType[*PanicError](r.outcomes[0]); !ok || !strings.Contains(err.Error(), "out of luck") {
-		t.Fatalf("got %v", r.outcomes[0])
-	}
-}
-
-// redo abandons every run, and readies it for the next epoch with other inputs.
-func (n *testNetwork) redo() {
-	for _, r := range n.ranks {
-		n.inTurn(func() { r.Abandon(&r.run) })
-		r.run.Header.Epoch++
-		r.outcomes = nil
-		slices.Reverse(r.src)
-	}
-}
-
-func TestAnAbandonedRunIsLeftAlone(t *testing.T) {
+func TestAHaltedRunIsLeftAlone(t *testing.T) {
 	n := newTestNetwork(t, ringOf(3), 1000, 1)
 	n.start(n.ranks...)
 	n.steps(50)
@@ -131,21 +102,23 @@ func TestAnAbandonedRunIsLeftAlone(t *testing.T) {
 	}
 	n.drain()
 	for rank, r := range n.ranks {
-		if len(r.outcomes) > 0 || len(r.stash) > 0 || slices.ContainsFunc(r.dst, func(v int32) bool { return v != 0 }) {
-			t.Errorf("rank %d reported %v, kept %d frames, or wrote to its output", rank, r.outcomes, len(r.stash))
+		if len(r.outcomes) > 0 || r.busy() || slices.ContainsFunc(r.dst, func(v int32) bool { return v != 0 }) {
+			t.Errorf("rank %d reported %v, is still busy, or wrote to its output", rank, r.outcomes)
 		}
 	}
 }
 
-func TestARunThatIsAbandonedAsItEndsReportsNothing(t *testing.T) {
-	n := newTestNetwork(t, ringOf(1), 10, 1)
-	r := n.ranks[0]
-	n.inTurn(func() {
-		r.Start(&r.run)
-		n.loop.Do(func() { r.Abandon(&r.run) })
-	})
-	if !slices.Equal(r.dst, r.src) || len(r.outcomes) > 0 {
-		t.Fatalf("the run gave %v for %v, and reported %v", r.dst, r.src, r.outcomes)
+// The parent passes over a run that finishes under a Halt. It could not tell one that came after the answer from a redo.
+func TestARunThatEndsAsItIsHaltedIsReportedBeforeTheAnswer(t *testing.T) {
+	r := newTestNetwork(t, ringOf(1), 10, 1).ranks[0]
+	r.Self.Send((*Start)(&r.run))
+	r.Self.Send(Halt{Serial: 1, Groups: map[uint64]bool{r.run.Group: true}})
+	for len(r.halted) == 0 {
+		r.collect()
+	}
+	before := len(r.outcomes)
+	if r.settle(); !slices.Equal(r.dst, r.src) || before != 1 || len(r.outcomes) != 1 {
+		t.Fatalf("the run gave %v for %v, and was reported %d times, %d of them in time", r.dst, r.src, len(r.outcomes), before)
 	}
 }
 
@@ -157,23 +130,27 @@ func TestARedoTakesNoFrameOfTheAttemptBefore(t *testing.T) {
 		n.redo()
 		n.start(n.ranks...)
 		n.drain()
-		n.expectTotals(t)
+		n.expectSums(topology.AllReduce)
 	}
 }
 
-func TestSweepDropsOnlyTheFramesThatHaveGoneStale(t *testing.T) {
+func TestASweepDropsOnlyTheFramesThatHaveGoneStale(t *testing.T) {
 	n := newTestNetwork(t, scanOfTwo, 4, 1)
 	sender := n.ranks[0]
 	receiver := n.ranks[1]
+	stale := receiver.run.Key
 	n.start(sender)
 	n.drain()
 	n.redo()
 	n.start(sender)
 	n.drain()
-	n.inTurn(receiver.Sweep)
-	if len(receiver.stash) != 1 || receiver.stash[0].Epoch != 2 {
-		t.Fatalf("the stash has %v", receiver.stash)
+	receiver.Port.Sweep(func(key link.Key) bool { return key == stale })
+	if kept := receiver.Port.Early.Take(stale); len(kept) > 0 {
+		t.Fatalf("the stash has %v", kept)
 	}
+	n.start(receiver)
+	n.drain()
+	n.expectSums(topology.Scan)
 }
 
 func TestAReducerThatCrashesSaysSoAndWorksAgain(t *testing.T) {
@@ -181,11 +158,12 @@ func TestAReducerThatCrashesSaysSoAndWorksAgain(t *testing.T) {
 	n.start(n.ranks...)
 	n.steps(5)
 	r := n.ranks[0]
-	if n.inTurn(func() { r.Strike(true) }); r.crashes != 1 {
-		t.Fatalf("the replica heard of %d crashes", r.crashes)
+	r.Self.Send(Crash{})
+	if r.collect(); r.crashes != 1 || r.busy() {
+		t.Fatalf("the replica heard of %d crashes, and busy is %t", r.crashes, r.busy())
 	}
 	n.redo()
 	n.start(n.ranks...)
 	n.drain()
-	n.expectTotals(t)
+	n.expectSums(topology.AllReduce)
 }

@@ -3,6 +3,7 @@ package link
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"testing"
 
 	"google.golang.org/protobuf/proto"
@@ -62,19 +63,23 @@ func (s *trickle) read(first, second []byte) (int, bool, error) {
 // recorder is a receiver that encodes again whatever it is given.
 type recorder struct {
 	bytes.Buffer
-	room []byte // where the next payload belongs, if anywhere
+	room   *Loan // where the next payload belongs, if anywhere
+	placed int
 }
 
-func (r *recorder) place(*Header) []byte { return r.room }
+func (r *recorder) place(*Header) *Loan { return r.room }
 
 func (r *recorder) deliver(f *Frame) bool {
+	if f.Placed {
+		r.placed++
+	}
 	r.Write(encoded(f.Header, f.Payload))
 	return true
 }
 
 func readAll(data []byte, step int) ([]byte, error) {
 	var got recorder
-	_, err := newTCPLane(&trickle{data: data, step: step}, -1, &pool.Pool{}).poll(&got, true)
+	_, err := newTCPLane(&trickle{data: data, step: step}, -1, &pool.Pool{}).receive(&got, true)
 	return got.Bytes(), err
 }
 
@@ -94,21 +99,40 @@ func FuzzTCPLane(f *testing.F) {
 	})
 }
 
-func TestADivertedPayloadLeavesItsPlaceAlone(t *testing.T) {
-	payload := bytes.Repeat([]byte{7}, 1000)
-	wire, to := encoded(Header{Call: 3}, payload), &recorder{room: make([]byte, len(payload))}
+// halfPlace has a lane read the first 400 bytes of a payload into place. The function that it returns brings the rest.
+func halfPlace(t *testing.T, payload, room []byte) (to *recorder, finish func()) {
+	wire := encoded(Header{Call: 3}, payload)
+	to = &recorder{room: NewLoan(room)}
 	stream := &trickle{data: wire[:headerSize+400], step: len(wire)}
 	lane := newTCPLane(stream, -1, &pool.Pool{})
-	if _, err := lane.poll(to, true); err != nil || bytes.Count(to.room, []byte{7}) != 400 {
-		t.Fatalf("the first part is not in place: %v", err)
+	if _, err := lane.receive(to, true); err != nil || !bytes.Equal(room[:400], payload[:400]) || to.Len() > 0 {
+		t.Fatalf("the first part is not in place, or was delivered: %v", err)
 	}
-	lane.divert()
-	clear(to.room)
-	stream.data = wire[headerSize+400:]
-	if _, err := lane.poll(to, true); err != nil || !bytes.Equal(to.Bytes(), wire) {
-		t.Fatalf("the frame did not arrive whole: %v", err)
+	return to, func() {
+		to.room = nil
+		next := encoded(Header{Call: 4}, []byte("next"))
+		stream.data = slices.Concat(wire[headerSize+400:], next)
+		_, err := lane.receive(to, true)
+		if want := append(encoded(Header{Call: 3}, nil), next...); err != nil || !bytes.Equal(to.Bytes(), want) || to.placed != 1 {
+			t.Fatalf("the lane lost its place in the stream: %v", err)
+		}
 	}
-	if bytes.Contains(to.room, []byte{7}) {
-		t.Fatal("the lane wrote to memory that it had let go of")
+}
+
+func TestAPayloadWithAPlaceIsReadStraightIntoIt(t *testing.T) {
+	room := make([]byte, 1000)
+	_, finish := halfPlace(t, noise[:1000], room)
+	if finish(); !bytes.Equal(room, noise[:1000]) {
+		t.Fatal("the payload is not in its place")
+	}
+}
+
+func TestAPayloadLeavesARevokedPlaceAlone(t *testing.T) {
+	room := make([]byte, 1000)
+	to, finish := halfPlace(t, noise[:1000], room)
+	to.room.Revoke()
+	clear(room)
+	if finish(); !bytes.Equal(room, make([]byte, 1000)) {
+		t.Fatal("the lane wrote to memory that was taken back")
 	}
 }

@@ -10,25 +10,30 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// end drives one end of a lane as the pump does. It sends the frames of
+// end drives one end of a lane as a poller does. It sends the frames of
 // frameNumber, and expects the same ones back.
 type end struct {
 	lane           lane
 	bits           int
 	sent, received int
 	wrong          error
+	placed         []byte // Where the latest payload with a place went.
 }
 
 // place gives every other payload memory of its own.
-func (e *end) place(h *Header) []byte {
+func (e *end) place(h *Header) *Loan {
 	if h.Call%2 == 0 {
 		return nil
 	}
-	return make([]byte, h.size)
+	e.placed = make([]byte, h.size)
+	return NewLoan(e.placed)
 }
 
 // deliver stops the lane now and then, which must then go on without a new signal.
 func (e *end) deliver(f *Frame) bool {
+	if f.Placed {
+		f = &Frame{Header: f.Header, Payload: e.placed}
+	}
 	e.wrong = cmp.Or(e.wrong, checkFrame(f, e.received, e.bits))
 	e.received++
 	return e.received%3 != 0
@@ -43,11 +48,21 @@ func (e *end) send() (taken bool, err error) {
 	return taken, err
 }
 
+func (e *end) poll() (progress bool, err error) {
+	if e.lane.unsent() {
+		if progress, err = e.lane.flush(); err != nil {
+			return false, err
+		}
+	}
+	received, err := e.lane.receive(e, true)
+	return progress || received, err
+}
+
 // exchange returns once so many frames have been sent and received in all. It
 // sleeps whenever it cannot go on, so a lost wake-up stops it.
 func (e *end) exchange(send, receive int) error {
 	for {
-		progress, err := e.lane.poll(e, true)
+		progress, err := e.poll()
 		if err == nil && e.sent < send && e.lane.writable() {
 			progress = true
 			_, err = e.send()
@@ -135,7 +150,7 @@ func TestAFullLaneRefusesFramesAndThenWakesItsWriter(t *testing.T) {
 				t.Fatal("the lane takes frames without limit")
 			}
 		}
-		_, err := near.poll(writer, false)
+		_, err := near.receive(writer, false)
 		if must(t, err); near.writable() || !near.doze() {
 			t.Fatal("a full lane says that it has room, or news")
 		}

@@ -29,9 +29,9 @@ func onEveryLane(t *testing.T, test func(t *testing.T, near, far lane)) {
 			var lanes [2]lane
 			var ends errgroup.Group
 			for i, conn := range connect(t) {
-				board := &Board{Config: Config{Pool: &pool.Pool{}, Timeout: patience}, tasks: tasks.New()}
+				hub := &Hub{Config: Config{Pool: &pool.Pool{}, Timeout: patience}, tasks: tasks.New()}
 				ends.Go(func() (err error) {
-					lanes[i], err = board.establish(conn, i == 0)
+					lanes[i], err = hub.establish(conn, i == 0)
 					return err
 				})
 			}

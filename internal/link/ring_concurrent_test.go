@@ -80,7 +80,7 @@ func takeFrame(r *ring, i, bits int) error {
 	}
 	defer r.release(len(f.Payload))
 	// The kernels read a payload where it lies, and are fastest on whole lines.
-	if len(f.Payload) > 0 && reflect.ValueOf(f.Payload).Pointer()%line != 0 {
+	if len(f.Payload) > len(record{}.inline) && reflect.ValueOf(f.Payload).Pointer()%line != 0 {
 		return fmt.Errorf("the payload of frame %d does not start a line", i)
 	}
 	return checkFrame(&f, i, bits)

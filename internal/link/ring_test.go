@@ -2,6 +2,7 @@ package link
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/rand/v2"
 	"testing"
 )
@@ -47,8 +48,11 @@ func TestARingKeepsOrderAndContentsAsItWraps(t *testing.T) {
 
 // Whatever a peer writes to shared memory, the reader stays inside the ring.
 func FuzzRing(f *testing.F) {
-	f.Add(encoded(Header{}, make([]byte, 200)), uint16(1))
-	f.Add(encoded(Header{}, make([]byte, 200)), uint16(100))
+	for _, size := range []uint32{3, 200, MaxPayload + 1} {
+		start := binary.NativeEndian.AppendUint32(binary.NativeEndian.AppendUint32(nil, recordMark), size)
+		f.Add(start, uint16(1))
+		f.Add(start, uint16(0))
+	}
 	f.Add([]byte{255, 255, 255, 255}, uint16(2))
 	segment := make([]byte, segmentSize)
 	f.Fuzz(func(t *testing.T, data []byte, linesFromEnd uint16) {

@@ -17,10 +17,9 @@ func TestChunksSuitTheLinksUnlessTheirSizeIsSet(t *testing.T) {
 		{4096, true, 4096},
 		{4096, false, 4096},
 	} {
-		var r Run
-		r.Schedule, r.Unit, r.Nearby = &topology.Schedule{Parts: 1, Widest: 1}, 4, c.nearby
-		if r.cut(c.set); r.blockSize != c.want {
-			t.Errorf("set to %d, nearby %v: blocks of %d bytes, want %d", c.set, c.nearby, r.blockSize, c.want)
+		p := Plan{Unit: 4}
+		if p.Route(&topology.Schedule{Parts: 1, Widest: 1}, nil, 0, c.nearby, c.set); p.blockSize != c.want {
+			t.Errorf("set to %d, nearby %v: blocks of %d bytes, want %d", c.set, c.nearby, p.blockSize, c.want)
 		}
 	}
 }
