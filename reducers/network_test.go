@@ -69,13 +69,14 @@ func (j job) held(t *testing.T, seed uint64) *testNetwork {
 }
 
 func (j job) prepare(t *testing.T, wire, home *link.Hub, seed uint64) *testNetwork {
+	ops := &OpQueue{}
 	wire.Install(&pb.View{Members: []*pb.Member{{Worker: wire.Network.Self()}}})
 	n := &testNetwork{t: t, rng: rand.New(rand.NewPCG(seed, 0)), wire: wire, open: wire.Link(2), full: wire.Link(1)}
 	for i := range j.Ranks {
 		n.peers = append(n.peers, Peer{Replica: uint32(i), Link: n.open})
 	}
 	for i := range j.Ranks {
-		r := newTestRank(t, home.Network.System().Root, home.Port(i), home.Pool)
+		r := newTestRank(t, home.Network.System().Root, home.Port(i), home.Pool, ops)
 		r.src = make([]int32, j.length)
 		for k := range r.src {
 			r.src[k] = n.rng.Int32()
@@ -193,6 +194,15 @@ func (n *testNetwork) steps(most int) {
 
 func (n *testNetwork) drain() { n.steps(math.MaxInt) }
 
+// runInAnyOrder starts the ranks at random moments, and delivers all their frames.
+func (n *testNetwork) runInAnyOrder() {
+	for _, rank := range n.rng.Perm(len(n.ranks)) {
+		n.start(n.ranks[rank])
+		n.steps(n.rng.IntN(10))
+	}
+	n.drain()
+}
+
 // redo halts every run, and readies it for the next epoch with other inputs.
 func (n *testNetwork) redo() {
 	for _, r := range n.ranks {
@@ -227,6 +237,26 @@ func (n *testNetwork) expectSums(collective topology.Collective) {
 		}
 		if !slices.Equal(r.dst, n.sum(below)) {
 			n.t.Fatalf("rank %d has the wrong sum", rank)
+		}
+	}
+}
+
+// live prepares a job whose ranks work at once and send straight to each other, as the replicas of a worker do.
+func (j job) live(t *testing.T) *testNetwork {
+	hub := newTestHub(t, j.Ranks)
+	return j.prepare(t, hub, hub, 1)
+}
+
+func (n *testNetwork) launch() {
+	for _, r := range n.ranks {
+		r.Self.Send((*Start)(&r.run))
+	}
+}
+
+func awaitOutcomes(ranks ...*testRank) {
+	for _, r := range ranks {
+		for len(r.outcomes) == 0 {
+			r.collect()
 		}
 	}
 }

@@ -52,10 +52,10 @@ func (p probed) Receive(ctx actor.Context) {
 // endOfMail follows all that the parent had heard when it was sent.
 type endOfMail struct{}
 
-func newTestRank(t *testing.T, root *actor.RootContext, port *link.Port, p *pool.Pool) *testRank {
+func newTestRank(t *testing.T, root *actor.RootContext, port *link.Port, p *pool.Pool, ops *OpQueue) *testRank {
 	s := scheduler.New()
 	r := &testRank{t: t, mail: make(chan any, 1024)}
-	r.Config = Config{Self: s.NewAddress(root), Parent: s.NewAddress(root), Port: port, Pool: p}
+	r.Config = Config{Self: s.NewAddress(root), Parent: s.NewAddress(root), Port: port, Pool: p, Ops: ops}
 	spawned := make(chan struct{})
 	parent := actor.ReceiveFunc(func(ctx actor.Context) {
 		switch msg := ctx.Message().(type) {

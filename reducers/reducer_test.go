@@ -27,11 +27,7 @@ func TestARunEndsRightInWhateverOrderFramesComeOrAreRefused(t *testing.T) {
 				t.Run(fmt.Sprint(collective, " ", algorithm, " ", size), func(t *testing.T) {
 					n := newTestNetwork(t, spec, size[1], seed)
 					n.refusals = 0.3
-					for _, rank := range n.rng.Perm(spec.Ranks) {
-						n.start(n.ranks[rank])
-						n.steps(n.rng.IntN(10))
-					}
-					n.drain()
+					n.runInAnyOrder()
 					n.expectSums(collective)
 				})
 			}
@@ -145,7 +141,7 @@ func TestASweepDropsOnlyTheFramesThatHaveGoneStale(t *testing.T) {
 	n.start(sender)
 	n.drain()
 	receiver.Port.Sweep(func(key link.Key) bool { return key == stale })
-	if kept := receiver.Port.Early.Take(stale); len(kept) > 0 {
+	if kept := receiver.Port.Early.Take(stale, nil); len(kept) > 0 {
 		t.Fatalf("the stash has %v", kept)
 	}
 	n.start(receiver)
@@ -166,4 +162,61 @@ func TestAReducerThatCrashesSaysSoAndWorksAgain(t *testing.T) {
 	n.start(n.ranks...)
 	n.drain()
 	n.expectSums(topology.AllReduce)
+}
+
+func TestAHaltSparesTheRunsOfOtherGroups(t *testing.T) {
+	n := newTestNetwork(t, ringOf(2), 300, 1)
+	n.start(n.ranks...)
+	n.steps(5)
+	n.ranks[0].tell(Halt{Serial: 1, Groups: map[uint64]bool{2: true}})
+	n.drain()
+	n.expectSums(topology.AllReduce)
+}
+
+func TestAHaltTakesBackThePlaceThatALaneFills(t *testing.T) {
+	n := newTestNetwork(t, topology.Spec{Collective: topology.Broadcast, Algorithm: topology.Ring, Ranks: 2}, 4, 1)
+	n.start(n.ranks...)
+	f := n.inFlight[0]
+	var place *link.Loan
+	if n.ranks[1].inspect(func(a *reducer) { place = receiver{a}.Place(&f.Header, len(f.Payload)) }); place == nil {
+		t.Fatal("a payload that is only copied has no place")
+	}
+	if n.ranks[1].halt(); place.Borrow() != nil {
+		t.Fatal("the lane may still write to the output")
+	}
+}
+
+func TestOnlyAParentThatListensHearsOfFramesWithNoRun(t *testing.T) {
+	for _, listens := range []bool{false, true} {
+		n := newTestNetwork(t, scanOfTwo, 4, 1)
+		r := n.ranks[1]
+		r.tell(Listen(listens))
+		r.arrivals = 0
+		n.start(n.ranks[0])
+		if n.drain(); (r.arrivals > 0) != listens {
+			t.Errorf("with listening %t, the parent heard of %d arrivals", listens, r.arrivals)
+		}
+	}
+}
+
+func TestARunThatNeverWaitsCanBeHaltedHalfway(t *testing.T) {
+	r := newTestNetwork(t, ringOf(1), 100_000, 1).ranks[0]
+	r.do(func(a *reducer) {
+		a.start(&r.run)
+		a.halt(Halt{Groups: map[uint64]bool{r.run.Group: true}})
+	})
+	if len(r.outcomes) > 0 || r.dst[0] != r.src[0] || r.dst[len(r.dst)-1] != 0 {
+		t.Fatalf("the run did not begin, or did not stop; it reported %v", r.outcomes)
+	}
+}
+
+// The parent looks in the stash before its Listen arrives, so it has not seen a frame that came in between.
+func TestAParentThatBeginsToListenHearsOfFramesThatHaveJustCome(t *testing.T) {
+	n := newTestNetwork(t, scanOfTwo, 4, 1)
+	n.start(n.ranks[0])
+	n.drain()
+	r := n.ranks[1]
+	if r.tell(Listen(true)); r.arrivals == 0 {
+		t.Fatal("the parent was not told to look again")
+	}
 }

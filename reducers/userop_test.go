@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/rondo-go/rondo/internal/kernel"
 	"github.com/rondo-go/rondo/internal/vector"
@@ -19,26 +21,6 @@ var sum = kernel.Binary(kernel.Sum, tensor.TypeInt32)
 func (r *testRank) useOp(combine kernel.Func) {
 	r.run.UserOp = &UserOp{Name: "test"}
 	r.run.Combine = combine
-}
-
-// live prepares a job whose ranks work at once and send straight to each other, as the replicas of a worker do.
-func (j job) live(t *testing.T) *testNetwork {
-	hub := newTestHub(t, j.Ranks)
-	return j.prepare(t, hub, hub, 1)
-}
-
-func (n *testNetwork) launch() {
-	for _, r := range n.ranks {
-		r.Self.Send((*Start)(&r.run))
-	}
-}
-
-func awaitOutcomes(ranks ...*testRank) {
-	for _, r := range ranks {
-		for len(r.outcomes) == 0 {
-			r.collect()
-		}
-	}
 }
 
 func TestAnOpThatDoesNotReturnEndsItsRunAndNotTheReducer(t *testing.T) {
@@ -59,23 +41,29 @@ func TestAnOpThatDoesNotReturnEndsItsRunAndNotTheReducer(t *testing.T) {
 	}
 }
 
-func TestAReducerAppliesAnOpToOnePairAtATime(t *testing.T) {
-	for _, j := range []job{{Spec: ringOf(3), length: 3000, chunk: testChunk}, {Spec: ringOf(3), length: 100_000, chunk: minLent}} {
-		n := j.live(t)
-		for _, r := range n.ranks {
+// The tests from here on run in bubbles, so that only an op that blocks outlasts opPatience.
+
+func TestAWorkerAppliesAnOpToOnePairAtATime(t *testing.T) {
+	for _, j := range []job{{Spec: ringOf(3), length: 300, chunk: testChunk}, {Spec: ringOf(3), length: 100_000, chunk: minLent}} {
+		synctest.Test(t, func(t *testing.T) {
+			n := j.live(t)
+			op := &UserOp{}
 			var inside atomic.Int32
-			r.useOp(func(dst, a, b []byte) {
-				if inside.Add(1) > 1 {
-					panic("the op was entered twice")
+			for _, r := range n.ranks {
+				r.run.UserOp = op
+				r.run.Combine = func(dst, a, b []byte) {
+					if inside.Add(1) > 1 {
+						panic("the op was entered twice")
+					}
+					time.Sleep(opPatience / 2)
+					sum(dst, a, b)
+					inside.Add(-1)
 				}
-				runtime.Gosched()
-				sum(dst, a, b)
-				inside.Add(-1)
-			})
-		}
-		n.launch()
-		awaitOutcomes(n.ranks...)
-		n.expectSums(topology.AllReduce)
+			}
+			n.launch()
+			awaitOutcomes(n.ranks...)
+			n.expectSums(topology.AllReduce)
+		})
 	}
 }
 
@@ -103,29 +91,39 @@ func stickOp(t *testing.T) (n *testNetwork, release func()) {
 }
 
 func TestARunIsHaltedAndRedoneWithoutAnOpThatIsStuck(t *testing.T) {
-	n, release := stickOp(t)
-	n.redo()
-	n.launch()
-	awaitOutcomes(n.ranks...)
-	release()
-	n.ranks[1].settle()
-	n.expectSums(topology.AllReduce)
+	synctest.Test(t, func(t *testing.T) {
+		n, release := stickOp(t)
+		n.redo()
+		n.launch()
+		awaitOutcomes(n.ranks...)
+		release()
+		synctest.Wait()
+		n.ranks[1].settle()
+		n.expectSums(topology.AllReduce)
+	})
 }
 
-func TestTheResultOfAnOpIsNotTakenByTheRunThatFollowsItsOwn(t *testing.T) {
-	r := newTestNetwork(t, scanOfTwo, 4, 1).ranks[1]
-	op := &UserOp{}
-	current := &application{op: op}
-	r.do(func(a *reducer) {
-		a.applying[op] = []*application{current}
-		a.applied(&application{op: op})
-		if !slices.Equal(a.applying[op], []*application{current}) {
-			t.Error("a withdrawn application was taken for the one under way")
+func TestARedoWaitsForTheOpOfTheAttemptBeforeAndIgnoresItsResult(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n, release := stickOp(t)
+		n.redo()
+		n.launch()
+		synctest.Wait()
+		r := n.ranks[1]
+		if r.settle(); len(r.outcomes) > 0 {
+			t.Error("the op was applied again while it ran")
+		}
+		release()
+		awaitOutcomes(n.ranks...)
+		if n.expectSums(topology.AllReduce); r.crashes > 0 {
+			t.Error("the reducer crashed")
 		}
 	})
 }
 
-func TestAnOpThatIsStuckHoldsUpNoOtherRun(t *testing.T) {
+func TestAnOpThatIsStuckHoldsUpNoOtherRun(t *testing.T) { synctest.Test(t, runBesideStuckOp) }
+
+func runBesideStuckOp(t *testing.T) {
 	n, release := stickOp(t)
 	defer release()
 	for _, r := range n.ranks {

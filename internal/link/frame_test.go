@@ -136,3 +136,17 @@ func TestAPayloadLeavesARevokedPlaceAlone(t *testing.T) {
 		t.Fatal("the lane wrote to memory that was taken back")
 	}
 }
+
+// A reducer that is told of no progress goes to sleep, whatever the frame has left it to do.
+func TestATCPLaneThatDeliversALeftoverFrameReportsProgress(t *testing.T) {
+	var wire []byte
+	for i := range 4 {
+		wire = slices.Concat(wire, encoded(frameNumber(i, 7)))
+	}
+	reader := &end{lane: newTCPLane(&trickle{data: wire, step: len(wire)}, -1, &pool.Pool{}), bits: 7}
+	for _, want := range []int{3, 4} {
+		if progress, err := reader.lane.receive(reader, true); !progress || err != nil || reader.received != want {
+			t.Fatalf("after %d frames of %d, progress is %t, with %v", reader.received, want, progress, err)
+		}
+	}
+}

@@ -35,11 +35,22 @@ func (l *listener) Receive(f *Frame) bool {
 	return true
 }
 
+// sleepOnLanes and spin do what a reducer may after it has polled the lanes in vain.
+func (l *listener) sleepOnLanes() (asleep bool) {
+	l.port.onLanes = true
+	return l.port.sleep(true)
+}
+
+func (l *listener) spin() (pollAgain bool) {
+	l.port.onLanes = true
+	return l.port.Idle(true)
+}
+
 // expect never polls a lane, and sleeps whenever it can. So it needs the watcher, and a lost wake-up stops it.
 func (l *listener) expect(t *testing.T, want ...string) {
 	t.Helper()
 	for l.port.Poll(false); len(l.heard) < len(want); l.port.Poll(false) {
-		if l.port.sleep(true) {
+		if l.sleepOnLanes() {
 			await(t, l.wakes, "a wake-up")
 		}
 	}
@@ -143,7 +154,7 @@ func TestFramesArriveInTheBackgroundUntilTheLaneBreaks(t *testing.T) {
 		must(t, err)
 		h.first.expect(t, text)
 	}
-	h.first.port.sleep(true)
+	h.first.sleepOnLanes()
 	must(t, peer.Conn.Close())
 	_ = await(t, h.breaks, "word of the break")
 	if h.offer(peerWorker, "lost") {

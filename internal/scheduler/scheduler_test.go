@@ -41,7 +41,9 @@ func (c *call) wait(s *Scheduler) {
 	}
 }
 
-func (m *mailbox) drive(f func(), goal Goal) { m.scheduler.postAndDrive(letter{box: m, message: f}, goal) }
+func (m *mailbox) drive(f func(), goal Goal) {
+	m.scheduler.postAndDrive(letter{box: m, message: f}, goal)
+}
 
 func expectIdle(t *testing.T, s *Scheduler) {
 	t.Helper()
