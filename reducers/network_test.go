@@ -3,6 +3,7 @@ package reducers
 import (
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -36,7 +37,8 @@ type testNetwork struct {
 	refusals float64
 }
 
-// newTestHub returns a hub with replicas that count from 0. It has had no view, so they sleep as soon as they wait.
+// newTestHub returns a hub with replicas that count from 0. Its view has too many for the cores, so they sleep as soon
+// as they wait.
 func newTestHub(t *testing.T, replicas int) *link.Hub {
 	network := mesh.NewFabric().Attach(&pb.Worker{Id: 2, Replicas: uint32(replicas)}, nil)
 	t.Cleanup(network.Close)
@@ -45,6 +47,7 @@ func newTestHub(t *testing.T, replicas int) *link.Hub {
 		t.Fatal(err)
 	}
 	t.Cleanup(hub.Close)
+	hub.Install(&pb.View{Members: []*pb.Member{{Worker: network.Self(), Replicas: make([]uint32, runtime.NumCPU()+1)}}})
 	return hub
 }
 
@@ -70,7 +73,6 @@ func (j job) held(t *testing.T, seed uint64) *testNetwork {
 
 func (j job) prepare(t *testing.T, wire, home *link.Hub, seed uint64) *testNetwork {
 	ops := &OpQueue{}
-	wire.Install(&pb.View{Members: []*pb.Member{{Worker: wire.Network.Self()}}})
 	n := &testNetwork{t: t, rng: rand.New(rand.NewPCG(seed, 0)), wire: wire, open: wire.Link(2), full: wire.Link(1)}
 	for i := range j.Ranks {
 		n.peers = append(n.peers, Peer{Replica: uint32(i), Link: n.open})

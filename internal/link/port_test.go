@@ -103,6 +103,7 @@ func TestTheWatcherTakesOverWhenTheLastSpinnerRests(t *testing.T) {
 func TestOnlyOneReducerSpinsOnACoreAndNotForEver(t *testing.T) {
 	h := joinedHub(t)
 	h.cores.roomy.Store(false)
+	h.cores.shared.Store(true)
 	h.cores.count.Store(1)
 	if !h.first.spin() || h.second.spin() {
 		t.Fatal("the first reducer slept, or the second spins too")

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 )
@@ -50,6 +51,7 @@ func withFamily(t *testing.T, test func(*testing.T, *family)) {
 		}))
 		synctest.Wait()
 		test(t, f)
+		time.Sleep(time.Hour) // A dead letter starts a timer in proto.actor, which must end in the bubble.
 	})
 }
 
