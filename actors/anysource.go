@@ -89,7 +89,7 @@ func (r *replicaActor) matchOne(t *Task) bool {
 		return (log == nil || key.Call >= log.Begun()) && slices.Contains(members, from)
 	})
 	if found {
-		t.Entry.Reset()
+		t.Reset()
 		t.Objection = nil
 		t.routes = nil
 		t.Planner.ReceiveFrom(sender)

@@ -203,7 +203,7 @@ func (t *Task) Reuse() bool {
 	if t.givenUp || t.background {
 		return false
 	}
-	t.Entry.Reset()
+	t.Reset()
 	t.state.Store(taskOpen)
 	t.ctx = nil
 	t.routes = nil

@@ -15,7 +15,7 @@ import (
 // startTransfer starts to send data to the peer, or to fill it from there. It cannot be cancelled, which would cost the
 // whole job a view change.
 func (p *peer) startTransfer(kind collective.Kind, data []byte) *collective.Call {
-	req := collective.Request{Shape: collective.Shape{Kind: kind, Type: tensor.TypeUint8, Root: int(p.device.replica)}, Dst: data}
+	req := collective.Request{Shape: collective.Shape{Kind: kind, Type: tensor.TypeUint8, Root: int(p.replica)}, Dst: data}
 	return collective.Of(p.rt.group).World().Start(context.Background(), &req)
 }
 
@@ -23,7 +23,7 @@ func (p *peer) receive(data []byte) error {
 	_, err := p.startTransfer(collective.PipeRecv, data).Wait()
 	if _, agreed := errors.AsType[*collective.Error](err); agreed {
 		// The cause is quoted and not wrapped, since the caller's group has not been resized.
-		return fmt.Errorf("%w: the transfer of a tensor from %v to %v broke off: %s", ErrDeviceLost, p.device.name, p.rt.self.name, err.Error())
+		return fmt.Errorf("%w: the transfer of a tensor from %v to %v broke off: %s", ErrDeviceLost, p.name, p.rt.self.name, err.Error())
 	}
 	return err
 }

@@ -5,8 +5,12 @@ import (
 	"time"
 )
 
-// opPatience is how long one application of an op may take before it counts as blocked.
-const opPatience = 500 * time.Millisecond
+// One application of an op counts as blocked after so many ticks. They are counted so that a pause of the whole process,
+// however long, is only one.
+const (
+	opTick     = 50 * time.Millisecond
+	opPatience = 10
+)
 
 // An OpQueue has a worker apply each of the user's ops to one pair of operands at a time, so that an op may keep scratch
 // memory of its own. One that blocks is not waited for, since it would hold up other calls. The zero value is ready, and it
@@ -31,12 +35,48 @@ func (q *OpQueue) add(job *application) {
 }
 
 func (q *OpQueue) run(job *application) {
-	blocked := time.AfterFunc(opPatience, func() { q.next(job.op) })
-	job.apply(func() {
-		if blocked.Stop() {
-			q.next(job.op)
-		}
-	})
+	watch := &opWatch{over: func() { q.next(job.op) }}
+	watch.start()
+	job.apply(watch.stop)
+}
+
+// opWatch calls over once: when an application ends, or when patience with it does.
+type opWatch struct {
+	over func()
+
+	mu    sync.Mutex
+	timer *time.Timer // Nil once over has been called.
+	ticks int
+}
+
+func (w *opWatch) start() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.timer = time.AfterFunc(opTick, w.tick)
+}
+
+func (w *opWatch) tick() {
+	w.mu.Lock()
+	w.ticks++
+	patient := w.timer != nil && w.ticks < opPatience
+	if patient {
+		w.timer.Reset(opTick)
+	}
+	w.mu.Unlock()
+	if !patient {
+		w.stop()
+	}
+}
+
+func (w *opWatch) stop() {
+	w.mu.Lock()
+	timer := w.timer
+	w.timer = nil
+	w.mu.Unlock()
+	if timer != nil {
+		timer.Stop()
+		w.over()
+	}
 }
 
 func (q *OpQueue) next(op *UserOp) {

@@ -24,47 +24,47 @@ func (p *Plan) savesLate() bool {
 
 // lateSave is the undo copy of one block, while some of it is still missing.
 type lateSave struct {
-	original, copy []byte // Nil unless the block is saved late.
-	saved          []bool // By part.
+	original, backup []byte // Nil unless the block is saved late.
+	saved            []bool // By part.
 }
 
-func (l *lateSave) open(original, copy []byte, parts int) {
+func (l *lateSave) open(original, backup []byte, parts int) {
 	l.original = original
-	l.copy = copy
+	l.backup = backup
 	l.saved = slices.Grow(l.saved[:0], parts)[:parts]
 	clear(l.saved)
 }
 
 // save comes before a write to dst.
 func (l *lateSave) save(r *Run, dst *topology.Ref) {
-	if l.copy == nil || dst.Buffer != topology.Output {
+	if l.backup == nil || dst.Buffer != topology.Output {
 		return
 	}
 	for part := dst.Lo; part < dst.Hi; part++ {
 		if !l.saved[part] {
 			l.saved[part] = true
-			kernel.Stream(r.cut(l.copy, part, part+1), r.cut(l.original, part, part+1))
+			kernel.Stream(r.cut(l.backup, part, part+1), r.cut(l.original, part, part+1))
 		}
 	}
 }
 
 // leaveToKernel returns where a kernel that writes dst must save it, or nil if dst has been saved already.
 func (l *lateSave) leaveToKernel(r *Run, dst *topology.Ref) []byte {
-	if l.copy == nil || dst.Buffer != topology.Output || slices.Contains(l.saved[dst.Lo:dst.Hi], true) {
+	if l.backup == nil || dst.Buffer != topology.Output || slices.Contains(l.saved[dst.Lo:dst.Hi], true) {
 		l.save(r, dst)
 		return nil
 	}
 	for part := dst.Lo; part < dst.Hi; part++ {
 		l.saved[part] = true
 	}
-	return r.cut(l.copy, dst.Lo, dst.Hi)
+	return r.cut(l.backup, dst.Lo, dst.Hi)
 }
 
 // close completes the copy of a block that was dropped halfway, since an undo restores whole blocks.
 func (l *lateSave) close(r *Run) {
-	if l.copy != nil {
+	if l.backup != nil {
 		l.save(r, &topology.Ref{Buffer: topology.Output, Hi: len(l.saved)})
 		l.original = nil
-		l.copy = nil
+		l.backup = nil
 	}
 }

@@ -98,6 +98,7 @@ func newTestHub(t *testing.T) *testHub {
 func joinedHub(t *testing.T) *testHub {
 	h := newTestHub(t)
 	h.Install(viewOf(peerWorker, ownWorker))
+	h.cores.hushedUntil.Store(0)
 	return h
 }
 

@@ -153,6 +153,7 @@ func (p *Port) sleep(lanes bool) bool {
 	p.mu.Unlock()
 	p.asleep = true
 	p.idle = 0
+	p.onLanes = p.onLanes || lanes // So that the watcher hears of its new client.
 	p.LeaveLanes()
 	return true
 }

@@ -42,7 +42,11 @@ func checkReady(fds []unix.PollFd) {
 func yieldCore() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
 
 // changeCore moves the calling thread to another of the cores that it may use, and leaves it free to use them all.
+// It does nothing under a seccomp filter, which may kill a process for trying.
 func changeCore() {
+	if mode, err := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0); err != nil || mode != 0 {
+		return
+	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	var allowed unix.CPUSet

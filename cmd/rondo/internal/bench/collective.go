@@ -73,8 +73,8 @@ func (t *trial[T]) call(ctx context.Context) func() (rondo.Result, error) {
 		"broadcast":      func() (result, error) { return rondo.Broadcast(ctx, g, t.output(), 0) },
 		"scatter":        func() (result, error) { return rondo.Scatter(ctx, g, dst, src, 0) },
 		"gather":         func() (result, error) { return rondo.Gather(ctx, g, dsts, src, 0) },
-		"all-gather":     func() (result, error) { return rondo.AllGather(ctx, g, dsts, src) },
-		"all-to-all":     func() (result, error) { return rondo.AllToAll(ctx, g, dsts, srcs) },
+		"all-gather":     func() (result, error) { return rondo.AllGather(ctx, g, dsts, src, rondo.EqualLengths()) },
+		"all-to-all":     func() (result, error) { return rondo.AllToAll(ctx, g, dsts, srcs, rondo.EqualLengths()) },
 		"barrier":        func() (result, error) { return rondo.Barrier(ctx, g) },
 		"send-recv": func() (result, error) {
 			sending := rondo.StartSend(ctx, g, src, (rank+1)%n, 0)
