@@ -24,10 +24,18 @@ func Named(name string) CallOption { return func(o *callOptions) { o.Name = name
 // A value that is none of [topology.Algorithms] fails the call.
 func Using(a topology.Algorithm) CallOption { return func(o *callOptions) { o.Algorithm = a } }
 
-// Compress makes an all-reduce of float32 data send [tensor.TypeFloat16] or
-// [tensor.TypeBFloat16]. That halves the traffic, and rounds every input and
-// partial result to the narrow type. All members still get the same bits. With
-// another call, another type or a user-defined op, it fails the call.
+// Compress makes an all-reduce of float32 data send a narrower type, to which
+// it rounds every input and partial result, even in a group of one. All members
+// still get the same bits.
+//
+// [tensor.TypeFloat16] and [tensor.TypeBFloat16] halve the traffic.
+//
+// [tensor.TypeInt8] cuts it to 26%, and takes only [Sum] and [Mean]. Each block
+// of 128 elements is scaled by its largest magnitude, and each rounding is off by
+// up to 1/254 of that. A NaN or an infinity makes its whole block NaN.
+// docs/compression.md bounds the error of the result.
+//
+// With another call, another type or a user-defined op, it fails the call.
 func Compress(wire tensor.DType) CallOption { return func(o *callOptions) { o.Compress = wire } }
 
 // ByID makes the call's root or peer an [ID] rather than a rank, so that it means the same member whoever has died.

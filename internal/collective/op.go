@@ -74,8 +74,10 @@ func (o *Op) on(t, wire tensor.DType, count int) (arithmetic, error) {
 	switch {
 	case o == nil:
 		return arithmetic{}, errors.New("the op is the zero Op: use one such as rondo.Sum")
-	case wire != 0 && (t != tensor.TypeFloat32 || !isHalf(wire) || o.dtype != 0):
-		return arithmetic{}, fmt.Errorf("cannot compress %v to %v under %v: Compress takes float32 to float16 or bfloat16, with a built-in op", t, wire, o)
+	case wire != 0 && (t != tensor.TypeFloat32 || !isHalf(wire) && wire != tensor.TypeInt8 || o.dtype != 0):
+		return arithmetic{}, fmt.Errorf("cannot compress %v to %v under %v: Compress takes float32 to float16, bfloat16 or int8, with a built-in op", t, wire, o)
+	case wire == tensor.TypeInt8:
+		return o.scaled()
 	case o.dtype != 0:
 		return o.custom(t, count)
 	case o.mean && !isHalf(t) && t != tensor.TypeFloat32 && t != tensor.TypeFloat64:
@@ -91,6 +93,15 @@ func (o *Op) on(t, wire tensor.DType, count int) (arithmetic, error) {
 		return arithmetic{}, fmt.Errorf("%v does not apply to %v: bool takes and, or and xor, which floats do not", o, t)
 	}
 	return arithmetic{combine: combine, saving: kernel.Saving(o.kernel, wire), wire: wire, unit: cacheLine, mean: o.mean}, nil
+}
+
+// scaled returns the arithmetic of float32s that travel as 8 bits and a scale. Its error is a share of each record's largest
+// value, which suits sums alone: a product would multiply it, and a minimum would often be none of the inputs.
+func (o *Op) scaled() (arithmetic, error) {
+	if o.kernel != kernel.Sum {
+		return arithmetic{}, fmt.Errorf("cannot compress float32 to int8 under %v: use Sum or Mean, or compress to float16 or bfloat16", o)
+	}
+	return arithmetic{combine: kernel.SumScaled, wire: tensor.TypeInt8, unit: kernel.RecordSize, mean: o.mean}, nil
 }
 
 func (o *Op) custom(t tensor.DType, count int) (arithmetic, error) {

@@ -225,3 +225,12 @@ func savingSumFloat64AVX512(dst *byte, a *byte, b *byte, old *byte, size int)
 
 //go:noescape
 func streamAVX512(dst *byte, src *byte, size int)
+
+//go:noescape
+func quantizeAVX2(dst *byte, src *byte, records int)
+
+//go:noescape
+func dequantizeAVX2(dst *byte, src *byte, records int)
+
+//go:noescape
+func sumScaledAVX2(dst *byte, a *byte, b *byte, records int)

@@ -19,6 +19,7 @@
 //     and quiet, with no payload. This is what x86 does unaided.
 //   - Conversions keep a NaN's sign and the upper bits of its payload, and set
 //     its quiet bit, except that widening a bfloat16 only appends zeros.
+//   - The scaled format of [Quantize] has one NaN, which is positive and quiet.
 //
 // This assumes the floating-point modes that Go itself assumes: C code that
 // leaves flush-to-zero set on a thread changes what that thread computes.
@@ -100,6 +101,9 @@ type suite struct {
 	stream        convertFunc
 	// savingSum is nil for most types. It takes whole cache lines, and old must start on one.
 	savingSum [numTypes]SavingFunc
+	// These work on the scaled format.
+	quantize, dequantize convertFunc
+	sumScaled            Func
 }
 
 var (

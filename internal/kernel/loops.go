@@ -29,6 +29,10 @@ func loops() *suite {
 		narrow: [numTypes]convertFunc{tensor.TypeFloat16: narrowFloat16, tensor.TypeBFloat16: narrowBFloat16},
 		divide: [numTypes]divideFunc{tensor.TypeFloat32: divide[float32], tensor.TypeFloat64: divide[float64]},
 		stream: func(dst, src []byte) { copy(dst, src) },
+
+		quantize:   quantize,
+		dequantize: dequantize,
+		sumScaled:  sumScaled,
 	}
 }
 

@@ -50,6 +50,9 @@ func suiteAVX2() *suite {
 	s.divide[tensor.TypeFloat64] = checkedDivide(divideFloat64AVX2)
 	s.savingSum[tensor.TypeFloat64] = checkedSaving(savingSumFloat64AVX2)
 	s.stream = checkedStream(streamAVX2)
+	s.quantize = checkedQuantize(quantizeAVX2)
+	s.dequantize = checkedDequantize(dequantizeAVX2)
+	s.sumScaled = checkedSumScaled(sumScaledAVX2)
 	return s
 }
 
@@ -97,5 +100,8 @@ func suiteAVX512() *suite {
 	s.divide[tensor.TypeFloat64] = checkedDivide(divideFloat64AVX512)
 	s.savingSum[tensor.TypeFloat64] = checkedSaving(savingSumFloat64AVX512)
 	s.stream = checkedStream(streamAVX512)
+	s.quantize = checkedQuantize(quantizeAVX2)
+	s.dequantize = checkedDequantize(dequantizeAVX2)
+	s.sumScaled = checkedSumScaled(sumScaledAVX2)
 	return s
 }

@@ -18,16 +18,17 @@ type Vector struct {
 	// Fused is the caller's memory in several pieces.
 	Fused *Fused
 	// Stored is the type in the caller's memory and Wire the one that the
-	// schedule works in. If they differ, one is float32 and the other is half
-	// as wide.
+	// schedule works in. If they differ, one is float32. The other is half as
+	// wide, or is a Wire of int8, which stands for the scaled format of package
+	// kernel. Its blocks begin at whole records.
 	Stored, Wire tensor.DType
 	// Saves keeps a copy of each block for Restore. An output may then share an
 	// input's memory.
 	Saves bool
 	// KeepsCopy keeps the memory of that copy for the next call, in place of giving it back to the pool.
 	KeepsCopy bool
-	// Divisor, if above 1, divides an input before it is converted, or an output
-	// before it is converted back.
+	// Divisor, if above 1, divides an input as it is narrowed, or an output
+	// of float32 or float64 on the wire before it is converted back.
 	Divisor int
 
 	copy  []byte
@@ -46,7 +47,7 @@ func (v *Vector) Size() int {
 	if v.Stored == v.Wire {
 		return v.storedSize()
 	}
-	return v.storedSize() / v.Stored.Size() * v.Wire.Size()
+	return v.wireBytes(v.storedSize())
 }
 
 // WriteOnly reports whether an output is not read, before or after it is filled.
@@ -59,7 +60,7 @@ func (v *Vector) locate(offset, size int) (int, int) {
 	if v.Stored == v.Wire {
 		return offset, size
 	}
-	return offset / v.Wire.Size() * v.Stored.Size(), size / v.Wire.Size() * v.Stored.Size()
+	return v.storedBytes(offset), v.storedBytes(size)
 }
 
 // From these sizes on, a copy that only Restore will read is written past the
@@ -125,14 +126,8 @@ func (v *Vector) OpenInput(offset, size int, inPlace bool, p *pool.Pool) Block {
 	if v.Stored == v.Wire {
 		return Block{Bytes: stored}
 	}
-	if v.Divisor > 1 {
-		divided := p.Get(n)
-		defer p.Put(divided)
-		kernel.Divide(v.Stored, divided, stored, v.Divisor)
-		stored = divided
-	}
 	block := Block{p.Get(size), true}
-	convert(block.Bytes, v.Wire, stored, v.Stored)
+	v.encode(block.Bytes, stored, p)
 	return block
 }
 
@@ -167,20 +162,12 @@ func (v *Vector) Finish(offset int, block Block, p *pool.Pool) {
 	case v.Stored == v.Wire:
 		v.store(block.Bytes, at)
 	case v.Fused == nil:
-		convert(v.Data[at:at+n], v.Stored, block.Bytes, v.Wire)
+		v.decode(v.Data[at:at+n], block.Bytes)
 	default:
 		converted := p.Get(n)
-		convert(converted, v.Stored, block.Bytes, v.Wire)
+		v.decode(converted, block.Bytes)
 		v.store(converted, at)
 		p.Put(converted)
-	}
-}
-
-func convert(dst []byte, to tensor.DType, src []byte, from tensor.DType) {
-	if to == tensor.TypeFloat32 {
-		kernel.Widen(from, dst, src)
-	} else {
-		kernel.Narrow(to, dst, src)
 	}
 }
 

@@ -136,7 +136,7 @@ var badArguments = []mistake{
 	{"xor of floats", reduceCall(100, rondo.Xor), reduceCall(100, rondo.Xor), []string{"xor does not apply to float32"}},
 	{"root too high", broadcastCall(3), broadcastCall(0), []string{"the root is 3", "0 to 2"}},
 	{"root negative", broadcastCall(-1), broadcastCall(-1), []string{"the root is -1"}},
-	{"compress to int", sumCall(100, rondo.Compress(tensor.TypeInt8)), sumCall(100), []string{"cannot compress float32 to int8"}},
+	{"compress to int", sumCall(100, rondo.Compress(tensor.TypeInt16)), sumCall(100), []string{"cannot compress float32 to int16", "or int8"}},
 	{"unknown algorithm", sumCall(100, rondo.Using(99)), sumCall(100, rondo.Using(99)), []string{"no algorithm(99)", "Using"}},
 	{"no shards", shardsCall(0), shardsCall(5), []string{"0 shards"}},
 	{"too many shards", shardsCall(1 << 30), shardsCall(1 << 30), []string{"from 1 to 16777216"}},

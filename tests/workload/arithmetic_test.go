@@ -26,6 +26,7 @@ type arithmetic[T rondo.Element] struct {
 const (
 	compressible = iota
 	rounding
+	quantized
 )
 
 var arithmetics = []interface {
@@ -37,6 +38,13 @@ var arithmetics = []interface {
 		op: rondo.Sum, width: 1, combine: elementwise(add[float32]),
 		value: func(bits uint64) float32 { return float32(bits%1000) / 7 },
 		near:  func(a, b float32) bool { return math.Abs(float64(a-b)) < 0.01 },
+	},
+	// This one travels as int8. Its values are from 1 to 1.5, so a sum s has at most s terms, and as many roundings of
+	// a little over 1/254 of 1.5 s.
+	quantized: &arithmetic[float32]{
+		op: rondo.Sum, width: 1, combine: elementwise(add[float32]),
+		value: func(bits uint64) float32 { return 1 + float32(bits%1000)/2000 },
+		near:  func(got, s float32) bool { return math.Abs(float64(got-s)) < float64(s*1.5*s/240) },
 	},
 	&arithmetic[float64]{
 		op: rondo.Mean, width: 1, value: small[float64], combine: elementwise(add[float64]),

@@ -78,8 +78,8 @@ func (p *plan) drawParticulars(rng *rand.Rand) {
 		p.compress = p.arithmetic == compressible && oneIn(rng, 2)
 	}
 	switch {
-	case p.arithmetic != rounding:
-	case p.kind.in(allReduce, reduceShards):
+	case p.arithmetic != rounding && p.arithmetic != quantized:
+	case p.arithmetic == rounding && p.kind.in(allReduce, reduceShards), p.arithmetic == quantized && p.kind.in(allReduce, allReduceFused):
 		// There are few such calls, so that each comes up again and its bits can be compared.
 		p.seed = 0
 		p.records = pick(rng, 10, 5000)
@@ -104,8 +104,19 @@ func (f *form) differ(choice uint64, size int) {
 }
 
 func (f form) String() string {
-	return fmt.Sprintf("%s %q, %d of %v, %d shards, root %d, tag %d, %v, all %t, compress %t", f.kind, f.name,
-		f.records, arithmetics[f.arithmetic], f.shards, f.root, f.tag, f.algorithm, f.requireAll, f.compress)
+	return fmt.Sprintf("%s %q, %d of %v, %d shards, root %d, tag %d, %v, all %t, compress %d", f.kind, f.name,
+		f.records, arithmetics[f.arithmetic], f.shards, f.root, f.tag, f.algorithm, f.requireAll, f.wire())
+}
+
+// wire returns the type that the call is compressed to, or 0.
+func (f form) wire() tensor.DType {
+	switch {
+	case f.arithmetic == quantized:
+		return tensor.TypeInt8
+	case f.compress:
+		return tensor.TypeBFloat16
+	}
+	return 0
 }
 
 func (f form) options() []rondo.CallOption {
@@ -113,8 +124,8 @@ func (f form) options() []rondo.CallOption {
 	if f.requireAll {
 		options = append(options, rondo.RequireAll())
 	}
-	if f.compress {
-		options = append(options, rondo.Compress(tensor.TypeBFloat16))
+	if wire := f.wire(); wire != 0 {
+		options = append(options, rondo.Compress(wire))
 	}
 	return options
 }

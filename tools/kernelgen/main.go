@@ -36,8 +36,10 @@ func main() {
 		}
 		streamKernel("stream"+v.suffix, v)
 		t.add("stream = checkedStream(stream%s)", v.suffix)
+		installScaled(&t)
 		t.end()
 	}
+	scaledKernels()
 	build.Generate()
 	if err := t.write(*tablePath); err != nil {
 		log.Fatal(err)
