@@ -161,3 +161,21 @@ func ExampleCompress() {
 	// [6.28125]
 	// [6.28125]
 }
+
+// The largest magnitude in a block of 128 elements is sent exactly, and the others in 127ths of it.
+func ExampleCompress_int8() {
+	err := rondo.Run(context.Background(), func(ctx context.Context, g *rondo.Group) error {
+		x := []float32{12.7, -3.14159, 0.04}
+		if _, err := rondo.AllReduce(ctx, g, x, x, rondo.Mean, rondo.Compress(tensor.TypeInt8)); err != nil {
+			return err
+		}
+		fmt.Printf("%.3f\n", x)
+		return nil
+	}, rondo.WithReplicas(2))
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Unordered output:
+	// [12.700 -3.100 0.000]
+	// [12.700 -3.100 0.000]
+}

@@ -23,7 +23,6 @@ const (
 	// nanPeak is the bits of the one NaN that every processor passes through a product unchanged.
 	nanPeak      = 0x7fc00000
 	infinityBits = 0x7f800000
-	signBit      = 1 << 31
 )
 
 // ScaledSize returns the size in the scaled format of so many bytes of float32s.

@@ -71,12 +71,18 @@ func encodeRecord(dst []byte, values []float32) {
 	}
 }
 
-// largestMagnitude compares bits, which have the order of the magnitudes and put NaNs above them all.
-func largestMagnitude(values []float32) (bits uint32) {
-	for _, x := range values {
-		bits = max(bits, math.Float32bits(x)&^signBit)
+// largestMagnitude compares bits, which have the order of the magnitudes and put NaNs above them all. It shifts the signs
+// out, and takes four values at a time so that fewer comparisons wait for each other.
+func largestMagnitude(values []float32) uint32 {
+	var largest uint32
+	bits := Slice[uint32](Bytes(values))
+	for ; len(bits) >= 4; bits = bits[4:] {
+		largest = max(largest, max(max(bits[0]<<1, bits[1]<<1), max(bits[2]<<1, bits[3]<<1)))
 	}
-	return bits
+	for _, b := range bits {
+		largest = max(largest, b<<1)
+	}
+	return largest >> 1
 }
 
 // nearestCode rounds to an integer, ties to even. Floats near 1.5 × 2²³ are one apart, so adding that does the rounding,

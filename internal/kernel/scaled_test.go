@@ -23,7 +23,7 @@ func scaledInputs(rng *rand.PCG, n int) (all [][]float32) {
 	}
 	// These have eight exponents each: subnormal, on either side of minPeak, ordinary, and the highest.
 	for _, lowest := range []uint32{0, 1, 120, 124, 247} {
-		add(func(_ int, bits uint32) float32 { return math.Float32frombits(bits&(signBit|1<<26-1) + lowest<<23) })
+		add(func(_ int, bits uint32) float32 { return math.Float32frombits(bits&(1<<31|(1<<26-1)) + lowest<<23) })
 	}
 	// With a peak of 127, every other one of these lies halfway between two codes.
 	add(func(i int, bits uint32) float32 {
