@@ -87,6 +87,13 @@ func WithAlgorithm(a topology.Algorithm) Option { return variable("RONDO_ALGORIT
 // memory on one host, and 512 KiB for any other. It changes how floats round.
 func WithChunkSize(bytes int) Option { return variable("RONDO_CHUNK_SIZE", strconv.Itoa(bytes)) }
 
+// WithZone says where this worker is (RONDO_ZONE), so that [topology.Auto] sends
+// as little as it can between zones, in as few steps. Workers with the same name,
+// in any case, are in one zone, and so are those with none. The name "per-host"
+// makes this worker's host a zone of its own, for a job whose hosts are all far
+// apart. Zones change how floats round.
+func WithZone(name string) Option { return variable("RONDO_ZONE", name) }
+
 // WithFailureTimeout sets how long a worker may be silent before the others go
 // on without it, by default 5 s (RONDO_FAILURE_TIMEOUT). A shorter time gets
 // past a frozen worker sooner, and may evict one that is merely starved.

@@ -8,7 +8,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
+	"github.com/rondo-go/rondo/actors"
 	"github.com/rondo-go/rondo/cluster"
 	"github.com/rondo-go/rondo/internal/link"
 	"github.com/rondo-go/rondo/topology"
@@ -16,6 +18,7 @@ import (
 
 const (
 	maxReplicas = 1024
+	maxZone     = 64 // Every view carries each worker's zone.
 
 	minChunk, maxChunk = 64, 512 << 10
 )
@@ -27,6 +30,7 @@ type settings struct {
 	transport link.Transport
 	algorithm topology.Algorithm
 	chunk     int // 0 if not set
+	zone      string
 
 	failureTimeout, startTimeout, stallWarning time.Duration
 
@@ -46,6 +50,7 @@ func readSettings(getenv func(string) string, opts []Option) (*settings, error) 
 	s.transport = read(env, "RONDO_TRANSPORT", link.Auto, link.ParseTransport)
 	s.algorithm = read(env, "RONDO_ALGORITHM", topology.Auto, topology.ParseAlgorithm)
 	s.chunk = read(env, "RONDO_CHUNK_SIZE", 0, parseChunk)
+	s.zone = read(env, "RONDO_ZONE", "", parseZone)
 	s.failureTimeout = read(env, "RONDO_FAILURE_TIMEOUT", 5*time.Second, parseDuration)
 	s.startTimeout = read(env, "RONDO_START_TIMEOUT", 2*time.Minute, parseDuration)
 	s.stallWarning = read(env, "RONDO_STALL_WARNING", 10*time.Second, parseDuration)
@@ -91,7 +96,7 @@ func (e *environment) get(name string) string {
 	return e.getenv(name)
 }
 
-func read[T link.Transport | topology.Algorithm | int | time.Duration | bool](
+func read[T link.Transport | topology.Algorithm | int | time.Duration | bool | string](
 	e *environment, name string, fallback T, parse func(string) (T, error),
 ) T {
 	text := strings.ToLower(strings.Trim(e.get(name), " \t\r\n\"'\ufeff"))
@@ -111,6 +116,16 @@ func parseChunk(text string) (int, error) {
 		return 0, fmt.Errorf("%q is not a number of bytes from %d to %d", text, minChunk, maxChunk)
 	}
 	return n, nil
+}
+
+func parseZone(text string) (string, error) {
+	if len(text) > maxZone || strings.ContainsFunc(text, unicode.IsControl) {
+		return "", fmt.Errorf("%.80q is not a zone: give %s, or a name of one line and up to %d bytes", text, actors.ZonePerHost, maxZone)
+	}
+	if strings.NewReplacer(" ", "", "-", "", "_", "").Replace(text) == "perhost" {
+		return actors.ZonePerHost, nil
+	}
+	return text, nil
 }
 
 func parseDuration(text string) (time.Duration, error) {

@@ -9,6 +9,7 @@ import (
 var tidySettings = map[string]string{
 	"RONDO_TRANSPORT": "tcp", "RONDO_ALGORITHM": "ring", "RONDO_CHUNK_SIZE": "4096", "RONDO_FAILURE_TIMEOUT": "1.5s",
 	"RONDO_START_TIMEOUT": "1m", "RONDO_STALL_WARNING": "500ms", "RONDO_PLAINTEXT": "true", "RONDO_MAJORITY": "yes",
+	"RONDO_ZONE": "eu-west-1a",
 }
 
 func readOneSetting(name, value string) (*settings, error) {
@@ -16,7 +17,7 @@ func readOneSetting(name, value string) (*settings, error) {
 }
 
 func describeSettings(s *settings) string {
-	return fmt.Sprint(s.shared(), s.startTimeout, s.stallWarning, s.plaintext)
+	return fmt.Sprint(s.shared(), s.startTimeout, s.stallWarning, s.plaintext, s.zone)
 }
 
 func TestUntidySettingsMeanTheSame(t *testing.T) {
@@ -37,6 +38,19 @@ func TestUntidySettingsMeanTheSame(t *testing.T) {
 func TestAChunkSizeOfZeroIsNotTakenForNone(t *testing.T) {
 	if s, err := readOneSetting("RONDO_CHUNK_SIZE", "0"); err == nil {
 		t.Errorf("it gives %s", describeSettings(s))
+	}
+}
+
+func TestAZoneIsAShortNameOrPerHost(t *testing.T) {
+	for _, value := range []string{"per-host", "Per Host", "PER_HOST", "perhost"} {
+		if s, err := readOneSetting("RONDO_ZONE", value); err != nil || s.zone != "per-host" {
+			t.Errorf("%q gives %q, %v", value, s.zone, err)
+		}
+	}
+	for _, value := range []string{strings.Repeat("z", maxZone+1), "east\nwest"} {
+		if _, err := readOneSetting("RONDO_ZONE", value); err == nil || !strings.Contains(err.Error(), "up to 64 bytes") {
+			t.Errorf("%q gives %v", value, err)
+		}
 	}
 }
 

@@ -83,7 +83,7 @@ func (s *settings) listens() bool { return s.Workers != 1 || s.Bind != "" }
 func (s *settings) connect(hooks harness.Hooks) (actors.Config, error) {
 	self := &pb.Worker{
 		Id: 1 + rand.Uint64N(math.MaxUint64), Founder: int32(s.Rank), Founders: uint32(s.Workers),
-		Replicas: uint32(s.replicas), Settings: s.shared(), Task: s.Task.String(),
+		Replicas: uint32(s.replicas), Settings: s.shared(), Task: s.Task.String(), Zone: s.zone,
 	}
 	cfg := actors.Config{
 		Config:    agree.Config{Self: self, Timeout: s.failureTimeout, StartTimeout: s.startTimeout, RequireMajority: s.majority},

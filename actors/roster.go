@@ -5,6 +5,9 @@ import (
 	pb "github.com/rondo-go/rondo/messages"
 )
 
+// ZonePerHost is the zone of a worker whose host is far from all others.
+const ZonePerHost = "per-host"
+
 // roster indexes a view. It is immutable, and a nil roster is empty.
 type roster struct {
 	view      *pb.View
@@ -18,28 +21,47 @@ type place struct {
 	worker uint64
 	link   *link.Link
 	// Labels for a topology.Layout.
-	workerLabel, hostLabel int
+	workerLabel, hostLabel, zoneLabel int
 }
 
 func newRoster(view *pb.View, self uint64, hub *link.Hub) *roster {
 	r := &roster{view: view, places: map[uint32]place{}, addresses: map[uint64]string{}}
-	hosts := map[string]int{}
+	hosts := labels{}
+	zones := labels{}
 	for i, member := range view.GetMembers() {
 		worker := member.GetWorker()
 		if worker.GetId() == self {
 			r.self = member
 		}
-		host := link.Host(worker)
-		if _, known := hosts[host]; !known {
-			hosts[host] = len(hosts)
-		}
+		host, zone := siteOf(worker)
 		r.addresses[worker.GetId()] = worker.GetAddress()
-		at := place{worker: worker.GetId(), link: hub.Link(worker.GetId()), workerLabel: i, hostLabel: hosts[host]}
+		at := place{worker: worker.GetId(), link: hub.Link(worker.GetId()), workerLabel: i, hostLabel: hosts.of(host), zoneLabel: zones.of(zone)}
 		for _, id := range member.GetReplicas() {
 			r.places[id] = at
 		}
 	}
 	return r
+}
+
+// site names a host, or with no host a zone. Zones may use the same addresses for different hosts.
+type site struct{ zone, host string }
+
+func siteOf(worker *pb.Worker) (host, zone site) {
+	host = site{worker.GetZone(), link.Host(worker)}
+	if host.zone == ZonePerHost {
+		return host, host
+	}
+	return host, site{zone: host.zone}
+}
+
+// labels numbers sites in the order that they come up.
+type labels map[site]int
+
+func (l labels) of(s site) int {
+	if _, known := l[s]; !known {
+		l[s] = len(l)
+	}
+	return l[s]
 }
 
 func (r *roster) members() []*pb.Member {

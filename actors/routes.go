@@ -19,7 +19,6 @@ type Routes struct {
 	peers  []reducers.Peer
 	layout topology.Layout
 	nearby bool // All share memory.
-	chunk  int
 
 	// The last two choices: a large call uses two schedules by turns.
 	recent    [2]choice
@@ -40,7 +39,8 @@ type choice struct {
 // newRoutes returns nil if a member is not in the view. The ledger has then
 // asked for a view change.
 func newRoutes(team *agree.Team, roster *roster, cfg *Config) *Routes {
-	r := &Routes{Team: team, chunk: cfg.Chunk}
+	r := &Routes{Team: team}
+	r.layout.Chunk = cfg.Chunk
 	r.layout.Sockets = cfg.Transport != link.Auto && cfg.Transport != link.SHM
 	for _, id := range team.Members {
 		place := roster.place(id)
@@ -50,23 +50,30 @@ func newRoutes(team *agree.Team, roster *roster, cfg *Config) *Routes {
 		r.peers = append(r.peers, reducers.Peer{Replica: id, Link: place.link})
 		r.layout.Worker = append(r.layout.Worker, place.workerLabel)
 		r.layout.Host = append(r.layout.Host, place.hostLabel)
+		r.layout.Zone = append(r.layout.Zone, place.zoneLabel)
 	}
-	r.nearby = !r.layout.Sockets && slices.Min(r.layout.Host) == slices.Max(r.layout.Host)
+	r.nearby = sharesMemory(r.layout)
 	return r
+}
+
+func sharesMemory(layout topology.Layout) bool {
+	return !layout.Sockets && !slices.ContainsFunc(layout.Host, func(host int) bool { return host != layout.Host[0] })
 }
 
 // Subset returns the routes among the members that keep picks, whose Rank is -1 if
 // this replica is not one.
 func (r *Routes) Subset(keep func(replica uint32) bool) *Routes {
-	sub := &Routes{chunk: r.chunk, Team: &agree.Team{Group: r.Group, Epoch: r.Epoch}, layout: topology.Layout{Sockets: r.layout.Sockets}, nearby: r.nearby}
+	sub := &Routes{Team: &agree.Team{Group: r.Group, Epoch: r.Epoch}, layout: topology.Layout{Sockets: r.layout.Sockets, Chunk: r.layout.Chunk}}
 	for rank, id := range r.Members {
 		if keep(id) {
 			sub.Members = append(sub.Members, id)
 			sub.peers = append(sub.peers, r.peers[rank])
 			sub.layout.Worker = append(sub.layout.Worker, r.layout.Worker[rank])
 			sub.layout.Host = append(sub.layout.Host, r.layout.Host[rank])
+			sub.layout.Zone = append(sub.layout.Zone, r.layout.Zone[rank])
 		}
 	}
+	sub.nearby = sharesMemory(sub.layout)
 	sub.Rank = slices.Index(sub.Members, r.Members[r.Rank])
 	return sub
 }
@@ -75,10 +82,29 @@ func (r *Routes) Subset(keep func(replica uint32) bool) *Routes {
 func (r *Routes) Route(plan *reducers.Plan, spec topology.Spec, bytes int) error {
 	spec.Ranks = len(r.Members)
 	schedule, err := r.recall(question{spec, bytes})
+	if err == nil && (!plan.Fits(schedule) || spec.Algorithm == topology.Auto && !plan.Suits(schedule)) {
+		schedule, err = r.recall(question{r.unbundled(spec), bytes})
+	}
 	if err == nil {
-		plan.Route(schedule, r.peers, r.Rank, r.nearby, r.chunk)
+		plan.Route(schedule, r.peers, r.Rank, r.nearby, r.layout.Chunk)
 	}
 	return err
+}
+
+// unbundled names an algorithm that sends each entry by itself.
+func (r *Routes) unbundled(spec topology.Spec) topology.Spec {
+	spec.Algorithm = topology.Ring
+	if topology.Choose(spec, r.layout, 0) != topology.Ring {
+		spec.Algorithm = topology.Direct
+	}
+	return spec
+}
+
+// Relays reports whether the members pass on each other's entries in a gather of so many bytes. All get the same answer.
+func (r *Routes) Relays(spec topology.Spec, bytes int) bool {
+	spec.Ranks = len(r.Members)
+	schedule, err := r.recall(question{spec, bytes})
+	return err == nil && len(schedule.Slots) > 0
 }
 
 func (r *Routes) recall(q question) (*topology.Schedule, error) {

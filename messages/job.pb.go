@@ -103,7 +103,10 @@ type Worker struct {
 	// The settings that all workers of a job must share, as text.
 	Settings string `protobuf:"bytes,6,opt,name=settings,proto3" json:"settings,omitempty"`
 	// The worker's task, as in /job:worker/replica:0/task:1. A joiner's has no number.
-	Task          string `protobuf:"bytes,7,opt,name=task,proto3" json:"task,omitempty"`
+	Task string `protobuf:"bytes,7,opt,name=task,proto3" json:"task,omitempty"`
+	// The worker's zone, in lower case. Links between zones are taken to be slow.
+	// Workers with none are in one zone, and "per-host" is a zone for each host.
+	Zone          string `protobuf:"bytes,8,opt,name=zone,proto3" json:"zone,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -183,6 +186,13 @@ func (x *Worker) GetSettings() string {
 func (x *Worker) GetTask() string {
 	if x != nil {
 		return x.Task
+	}
+	return ""
+}
+
+func (x *Worker) GetZone() string {
+	if x != nil {
+		return x.Zone
 	}
 	return ""
 }
@@ -1227,7 +1237,7 @@ var File_rondo_job_proto protoreflect.FileDescriptor
 
 const file_rondo_job_proto_rawDesc = "" +
 	"\n" +
-	"\x0frondo/job.proto\x12\brondo.v1\"\xb4\x01\n" +
+	"\x0frondo/job.proto\x12\brondo.v1\"\xc8\x01\n" +
 	"\x06Worker\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x18\n" +
@@ -1235,7 +1245,8 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\bfounders\x18\x04 \x01(\rR\bfounders\x12\x1a\n" +
 	"\breplicas\x18\x05 \x01(\rR\breplicas\x12\x1a\n" +
 	"\bsettings\x18\x06 \x01(\tR\bsettings\x12\x12\n" +
-	"\x04task\x18\a \x01(\tR\x04task\"s\n" +
+	"\x04task\x18\a \x01(\tR\x04task\x12\x12\n" +
+	"\x04zone\x18\b \x01(\tR\x04zone\"s\n" +
 	"\x06Member\x12(\n" +
 	"\x06worker\x18\x01 \x01(\v2\x10.rondo.v1.WorkerR\x06worker\x12#\n" +
 	"\rfirst_replica\x18\x02 \x01(\rR\ffirstReplica\x12\x1a\n" +

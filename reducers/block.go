@@ -23,6 +23,7 @@ type block struct {
 	inputs, outputs []vector.Block
 	scratch         [][]byte
 	pooledScratch   bool
+	relay           relay
 	late            lateSave
 	own             []byte
 }
@@ -47,6 +48,7 @@ func (b *block) open(r *Run, index int, p *pool.Pool) {
 		scratchSize = size
 	}
 	b.takeScratch(r.schedule.Scratch, scratchSize, p)
+	b.relay.open(&r.Plan, index, p)
 	b.enter(r, 0)
 }
 
@@ -127,6 +129,8 @@ func (b *block) span(r *Run, ref *topology.Ref) []byte {
 		whole = b.inputs[ref.Index].Bytes
 	case topology.Output:
 		whole = b.outputs[ref.Index].Bytes
+	case topology.Relay:
+		return b.relay.span(ref)
 	default:
 		whole = b.scratch[ref.Index]
 	}
@@ -162,6 +166,7 @@ func (b *block) release(p *pool.Pool) {
 		clear(b.scratch)
 	}
 	b.scratch = b.scratch[:0]
+	b.relay.release(p)
 	b.lent = nil
 	b.placed = nil
 }

@@ -1,29 +1,14 @@
 package reducers
 
 import (
-	"cmp"
-
 	"github.com/rondo-go/rondo/internal/kernel"
 	"github.com/rondo-go/rondo/internal/link"
 	"github.com/rondo-go/rondo/internal/vector"
 	"github.com/rondo-go/rondo/topology"
 )
 
-const (
-	// maxBlock caps a block, which keeps each step short.
-	maxBlock = 2 << 20
-	// The default sizes of a chunk: large enough to make system calls few, or small enough to stay in cache.
-	defaultChunk       = 512 << 10
-	defaultChunkNearby = 256 << 10
-	// About so much of its buffers a run has under way at a time, within the limits on depth: enough to fill a network,
-	// or little enough to stay in cache.
-	inFlight       = 2 << 20
-	inFlightNearby = 1 << 20
-	minDepth       = 2
-	maxDepth       = 16
-	// minStreamed is the size of all ranks' outputs that a cache is taken not to hold.
-	minStreamed = 16 << 20
-)
+// minStreamed is the size of all ranks' outputs that a cache is taken not to hold.
+const minStreamed = 16 << 20
 
 // Peer is the replica at one rank.
 type Peer struct {
@@ -42,11 +27,16 @@ type Plan struct {
 	UserOp *UserOp
 	// Unit is the size of the pieces that must not be cut.
 	Unit int
+	// Entries has the size of each rank's entry, for a schedule that relays them. It is the same on every rank.
+	Entries []int
+	// Padded says that an entry may be shorter than that.
+	Padded bool
 
 	schedule      *topology.Schedule
 	peers         []Peer // By rank.
 	rank          int
 	polled        bool // Some of its frames travel on lanes.
+	nearby        bool // All peers may share memory.
 	blockSize     int
 	blocks, depth int
 	late          bool // The buffer is saved as it is overwritten.
@@ -60,22 +50,24 @@ func (p *Plan) Route(schedule *topology.Schedule, peers []Peer, rank int, nearby
 	p.peers = peers
 	p.rank = rank
 	p.polled = p.usesLanes()
-	usual, window := defaultChunk, inFlight
-	if nearby {
-		usual, window = defaultChunkNearby, inFlightNearby
-	}
-	size := min(cmp.Or(chunk, usual)*schedule.Parts/max(schedule.Widest, 1), maxBlock)
-	p.blockSize = max(size/p.Unit, 1) * p.Unit
-	longest := 0
-	for _, vectors := range [...][]vector.Vector{p.Inputs, p.Outputs} {
-		for i := range vectors {
-			longest = max(longest, vectors[i].Size())
-		}
-	}
-	p.blocks = max((longest+p.blockSize-1)/p.blockSize, 1)
-	p.depth = min(max(window/p.blockSize/max(len(p.Inputs), len(p.Outputs), 1), minDepth), maxDepth)
+	p.nearby = nearby
+	p.blockSize, p.depth = schedule.Blocks(chunk, p.Unit, max(len(p.Inputs), len(p.Outputs)), nearby)
+	p.blocks = max((p.longest()+p.blockSize-1)/p.blockSize, 1)
 	p.late = p.savesLate()
 	p.streams = p.blocks > 1 && p.outgrowsCache()
+}
+
+// longest returns the size of the longest buffer that this rank reads, writes or relays.
+func (p *Plan) longest() (size int) {
+	for _, vectors := range [...][]vector.Vector{p.Inputs, p.Outputs} {
+		for i := range vectors {
+			size = max(size, vectors[i].Size())
+		}
+	}
+	for _, rank := range p.schedule.Slots {
+		size = max(size, p.Entries[rank])
+	}
+	return size
 }
 
 // Silent reports whether this rank neither sends nor receives.

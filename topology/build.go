@@ -9,6 +9,7 @@ import (
 type method struct {
 	algorithm Algorithm
 	generate  func(*builder)
+	shape     func(*census) shape
 	estimate  func(*model) nanoseconds
 	reorders  bool // it may combine operands out of rank order
 }
@@ -17,50 +18,73 @@ type method struct {
 // Every collective has one that does not reorder.
 var methods = [][]method{
 	AllReduce: {
-		{Doubling, doublingAllReduce, (*model).doublingAllReduce, false},
-		{Ring, ringAllReduce, (*model).ringAllReduce, true},
-		{Halving, halvingAllReduce, (*model).halvingAllReduce, false},
-		{Tree, treeAllReduce, (*model).treeAllReduce, false},
-		{DoubleTree, doubleTreeAllReduce, (*model).doubleTreeAllReduce, true},
-		{Hierarchical, hierarchicalAllReduce, (*model).hierarchicalAllReduce, true},
-		{Direct, directAllReduce, (*model).directAllReduce, false},
-		{leaders, leadersAllReduce, (*model).leadersAllReduce, true},
-		{oneShot, oneShotAllReduce, (*model).oneShot, false},
+		{Doubling, doublingAllReduce, whole, (*model).doublingAllReduce, false},
+		{Ring, ringAllReduce, partEach, (*model).ringAllReduce, true},
+		{Halving, halvingAllReduce, halvingShape, (*model).halvingAllReduce, false},
+		{Tree, treeAllReduce, whole, (*model).treeAllReduce, false},
+		{DoubleTree, doubleTreeAllReduce, doubleTreeShape, (*model).doubleTreeAllReduce, true},
+		{Hierarchical, hierarchicalAllReduce, hierarchicalShape, (*model).hierarchicalAllReduce, true},
+		{Direct, directAllReduce, partEach, (*model).directAllReduce, false},
+		{leaders, leadersAllReduce, whole, (*model).leadersAllReduce, true},
+		{oneShot, oneShotAllReduce, whole, (*model).oneShot, false},
 	},
 	Broadcast: {
-		{Tree, treeBroadcast, (*model).tree, false},
-		{Ring, chainBroadcast, (*model).neighbourChain, false},
-		{Direct, directBroadcast, (*model).star, false},
-		{leaders, leadersBroadcast, (*model).leadersBroadcast, false},
-		{Hierarchical, hierarchicalBroadcast, (*model).hierarchicalBroadcast, false},
+		{Tree, treeBroadcast, whole, (*model).tree, false},
+		{Ring, chainBroadcast, whole, (*model).neighbourChain, false},
+		{Direct, directBroadcast, whole, (*model).star, false},
+		{leaders, leadersBroadcast, whole, (*model).leadersBroadcast, false},
+		{Hierarchical, hierarchicalBroadcast, hierarchicalBroadcastShape, (*model).hierarchicalBroadcast, false},
+		{DoubleTree, doubleTreeBroadcast, doubleTreeShape, (*model).doubleTree, false},
 	},
 	Barrier: {
-		{Doubling, disseminationBarrier, (*model).tree, false},
-		{leaders, leadersBarrier, (*model).leadersBarrier, false},
-		{oneShot, oneShotBarrier, (*model).oneShot, false},
+		{Doubling, disseminationBarrier, whole, (*model).tree, false},
+		{leaders, leadersBarrier, whole, (*model).leadersBarrier, false},
+		{oneShot, oneShotBarrier, partEach, (*model).oneShot, false},
 	},
 	Reduce: {
-		{Tree, treeReduce, (*model).tree, false},
-		{Ring, chainReduce, (*model).neighbourChain, true},
-		{Direct, directReduce, (*model).star, false},
+		{Tree, treeReduce, whole, (*model).tree, false},
+		{Ring, chainReduce, whole, (*model).neighbourChain, true},
+		{Direct, directReduce, whole, (*model).star, false},
+		{leaders, leadersReduce, whole, (*model).leadersReduce, true},
+		{DoubleTree, doubleTreeReduce, doubleTreeShape, (*model).doubleTree, true},
 	},
 	AllGather: {
-		{Direct, directAllGather, (*model).star, false},
-		{Ring, ringAllGather, (*model).ringAllGather, false},
+		{Direct, directAllGather, whole, (*model).star, false},
+		{Ring, ringAllGather, whole, (*model).ringOfEntries, false},
+		{Doubling, doublingAllGather, doublingShape, (*model).doublingOfEntries, false},
+		{Halving, halvingAllGather, halvingOfEntriesShape, (*model).halvingOfEntries, false},
+		{leaders, leadersAllGather, everyEntryShape, (*model).leadersOfEntries, false},
 	},
-	Gather:        {{Direct, directGather, (*model).star, false}},
-	Scatter:       {{Direct, directScatter, (*model).star, false}},
-	ReduceScatter: {{Direct, directReduceScatter, (*model).star, false}},
-	AllToAll:      {{Direct, directAllToAll, (*model).star, false}},
+	Gather: {
+		{Direct, directGather, whole, (*model).directGather, false},
+		{Tree, treeGather, treeOfEntriesShape, (*model).treeGather, false},
+		{leaders, leadersGather, zoneShape, (*model).leadersGather, false},
+	},
+	Scatter: {
+		{Direct, directScatter, whole, (*model).directGather, false},
+		{Tree, treeScatter, treeOfEntriesShape, (*model).treeGather, false},
+		{leaders, leadersScatter, zoneShape, (*model).leadersGather, false},
+	},
+	ReduceScatter: {
+		{Direct, directReduceScatter, whole, (*model).star, false},
+		{Ring, ringReduceScatter, ringReduceScatterShape, (*model).ringOfEntries, true},
+		{Doubling, doublingReduceScatter, doublingShape, (*model).doublingOfEntries, true},
+		{Halving, halvingReduceScatter, halvingOfEntriesShape, (*model).halvingOfEntries, false},
+		{leaders, leadersReduceScatter, everyEntryShape, (*model).leadersOfEntries, true},
+	},
+	AllToAll: {
+		{Direct, directAllToAll, whole, (*model).directAllToAll, false},
+		{Doubling, doublingAllToAll, allToAllShape, (*model).doublingAllToAll, false},
+	},
 	Scan: {
-		{Doubling, doublingScan, (*model).tree, false},
-		{Ring, chainScan, (*model).rankChain, false},
+		{Doubling, doublingScan, whole, (*model).tree, false},
+		{Ring, chainScan, whole, (*model).rankChain, false},
 	},
 	ExclusiveScan: {
-		{Doubling, doublingExclusiveScan, (*model).tree, false},
-		{Ring, chainExclusiveScan, (*model).rankChain, false},
+		{Doubling, doublingExclusiveScan, whole, (*model).tree, false},
+		{Ring, chainExclusiveScan, whole, (*model).rankChain, false},
 	},
-	ReduceShards: {{Tree, treeReduceShards, (*model).treeAllReduce, false}},
+	ReduceShards: {{Tree, treeReduceShards, whole, (*model).treeAllReduce, false}},
 }
 
 // Build returns one rank's schedule. All ranks must use the same spec and
@@ -77,7 +101,7 @@ func Build(spec Spec, layout Layout, rank int) (*Schedule, error) {
 	if !ok {
 		return nil, spec.inapplicable()
 	}
-	b := newBuilder(spec, layout, rank)
+	b := newBuilder(spec, newCensus(layout, spec.Ranks), m, rank)
 	m.generate(b)
 	s := b.finish()
 	s.InPlace = s.runsInPlace()

@@ -38,12 +38,17 @@ func proven(t reporter, spec Spec, layout Layout) Cost {
 	}
 	widest := 1
 	for rank, s := range schedules {
-		if fault := waste(spec, s); fault != "" {
+		if fault := waste(spec, layout, s); fault != "" {
 			t.Fatalf("%+v, %v: rank %d has %s", spec, layout, rank, fault)
 		}
 		widest = max(widest, widestSend(s))
+		if len(s.Slots) > s.mostSlots {
+			t.Fatalf("%+v, %v: rank %d has %d slots, but blocks are cut for %d", spec, layout, rank, len(s.Slots), s.mostSlots)
+		}
 	}
-	if schedules[0].Widest != widest {
+	// What a zone's leader bundles depends on the root, so there Widest is only a bound.
+	bounded := spec.Algorithm == leaders && spec.Collective.byRank()
+	if schedules[0].Widest != widest && !bounded {
 		t.Fatalf("%+v, %v: Widest is %d, want %d", spec, layout, schedules[0].Widest, widest)
 	}
 	return cost
@@ -59,8 +64,10 @@ func widestSend(s *Schedule) (widest int) {
 }
 
 // waste names something that would slow the executor down, if there is any.
-func waste(spec Spec, s *Schedule) string {
-	if s.Scratch > 0 && spec.Collective != Reduce && spec.Collective != ExclusiveScan {
+func waste(spec Spec, layout Layout, s *Schedule) string {
+	// A zone's leader needs somewhere to combine the values that come before its own.
+	leadsZone := spec.Algorithm == leaders && layout.Zone != nil
+	if s.Scratch > 0 && !leadsZone && spec.Collective != Reduce && spec.Collective != ExclusiveScan {
 		return "needless scratch"
 	}
 	copies, combines := false, false
@@ -77,7 +84,7 @@ func waste(spec Spec, s *Schedule) string {
 			combines = combines || step.Action == Combine
 		}
 	}
-	if copies && (combines || spec.Collective == AllReduce && spec.Ranks > 1) {
+	if copies && len(s.Slots) == 0 && (combines || spec.Collective == AllReduce && spec.Ranks > 1) {
 		return "a needless copy"
 	}
 	return ""
@@ -106,6 +113,8 @@ func layouts(a Algorithm, n int) []Layout {
 		{Worker: labels(n, func(r int) int { return r % 3 }), Host: make([]int, n)},
 		{Worker: labels(n, func(r int) int { return min(r%5, 1) }), Host: make([]int, n)},
 		{Worker: labels(n, func(r int) int { return r / 11 })},
+		{Zone: allRanks(n)},
+		{Worker: labels(n, func(r int) int { return r / 2 }), Host: labels(n, func(r int) int { return r / 8 }), Zone: labels(n, func(r int) int { return r / 4 % 3 })},
 	}
 }
 
@@ -162,7 +171,7 @@ func drawCall(t *rapid.T) (Spec, Layout) {
 		Root:       rapid.IntRange(0, n-1).Draw(t, "root"),
 		Shards:     rapid.IntRange(1, 300).Draw(t, "shards"),
 		Ordered:    rapid.Bool().Draw(t, "ordered"),
-	}, Layout{Worker: someLabels.Draw(t, "workers"), Host: someLabels.Draw(t, "hosts")}
+	}, Layout{Worker: someLabels.Draw(t, "workers"), Host: someLabels.Draw(t, "hosts"), Zone: someLabels.Draw(t, "zones")}
 }
 
 func TestWhateverIsChosenIsRight(t *testing.T) {

@@ -8,32 +8,29 @@ import "slices"
 //
 // Two ranks must list the messages from one to the other in the same order.
 type builder struct {
-	spec   Spec
-	layout Layout
-	rank   int
-	all    team // every rank, in rank order
+	*census
+	shape
+	spec Spec
+	rank int
+	all  team // every rank, in rank order
 
-	parts, widest, scratch int
+	scratch int
+	slots   []int // as in [Schedule]
 
 	steps          []Step
-	ends           []int // where each closed round ends in steps
-	open, sendsEnd int   // where the open round begins, and where its sends end
-	sent, received []int // messages so far, by peer
+	ends           []int       // where each closed round ends in steps
+	open, sendsEnd int         // where the open round begins, and where its sends end
+	sent, received map[int]int // messages so far, by peer
 	uses           tracker
 }
 
-func newBuilder(spec Spec, layout Layout, rank int) *builder {
+func newBuilder(spec Spec, c *census, m method, rank int) *builder {
 	return &builder{
-		spec: spec, layout: layout, rank: rank,
-		all:   team{size: spec.Ranks, me: rank},
-		parts: 1, widest: 1,
-		sent: make([]int, spec.Ranks), received: make([]int, spec.Ranks),
+		census: c, shape: m.shape(c), spec: spec, rank: rank,
+		all:  team{size: spec.Ranks, me: rank},
+		sent: map[int]int{}, received: map[int]int{},
 	}
 }
-
-// divide cuts blocks into parts, of which no rank sends more than widest at
-// once. It comes before any step.
-func (b *builder) divide(parts, widest int) { b.parts, b.widest = parts, widest }
 
 // reserve makes room for a long run of steps.
 func (b *builder) reserve(steps int) { b.steps = slices.Grow(b.steps, steps) }
@@ -42,11 +39,14 @@ func (b *builder) input(index int) Ref  { return Ref{Buffer: Input, Index: index
 func (b *builder) output(index int) Ref { return Ref{Buffer: Output, Index: index, Hi: b.parts} }
 func (b *builder) temporary() Ref       { return Ref{Buffer: Scratch, Hi: b.parts} }
 
-func (b *builder) neighbours() team { return b.layout.neighbours(b.spec.Ranks, b.rank) }
+func (b *builder) neighbours() team         { return b.nearestTo(0) }
+func (b *builder) nearestTo(first int) team { return teamOf(nearestFirst(b.places, first), b.rank) }
 
 func (r Ref) span(lo, hi int) Ref { return Ref{Buffer: r.Buffer, Index: r.Index, Lo: lo, Hi: hi} }
 func (r Ref) part(i int) Ref      { return r.span(r.Lo+i, r.Lo+i+1) }
 func (r Ref) incoming() Ref       { return Ref{Buffer: Incoming, Lo: r.Lo, Hi: r.Hi} }
+func (r Ref) movedTo(lo int) Ref  { return r.span(lo, lo+r.width()) }
+func (r Ref) width() int          { return r.Hi - r.Lo }
 
 func (b *builder) send(peer int, src Ref) { b.add(Step{Action: Send, Peer: peer, A: src}) }
 
@@ -115,5 +115,8 @@ func (b *builder) finish() *Schedule {
 		rounds[i] = b.steps[start:end:end]
 		start = end
 	}
-	return &Schedule{Rounds: rounds, Parts: b.parts, Widest: b.widest, Scratch: b.scratch}
+	return &Schedule{
+		Rounds: rounds, Parts: b.parts, Widest: b.widest, Scratch: b.scratch, Slots: b.slots,
+		mostSlots: b.shape.slots, pipeline: b.pipeline,
+	}
 }

@@ -24,7 +24,8 @@ type Cost struct {
 //   - no rank ends an AllReduce or a [Barrier] before it has heard, perhaps
 //     through others, from every rank;
 //   - there is no deadlock, and every message is received, in the order of Seq;
-//   - data stays in the same parts of buffers of the same length;
+//   - data stays in the same parts of buffers of the same length, and each entry
+//     in slots that are meant for it;
 //   - no step writes an input, reads what was never written, or conflicts with
 //     another step of its round.
 //

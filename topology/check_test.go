@@ -38,6 +38,11 @@ var (
 	barrier4    = Spec{Collective: Barrier, Algorithm: Doubling, Ranks: 4}
 	scanPair    = Spec{Collective: Scan, Algorithm: Ring, Ranks: 2}
 	allToAll    = Spec{Collective: AllToAll, Algorithm: Direct, Ranks: 2}
+
+	// In these each rank copies into its slots, and then sends and receives in one round.
+	relayedGather   = Spec{Collective: AllGather, Algorithm: Doubling, Ranks: 2}
+	relayedScatter  = Spec{Collective: ReduceScatter, Algorithm: Halving, Ranks: 2, Ordered: true}
+	relayedAllToAll = Spec{Collective: AllToAll, Algorithm: Doubling, Ranks: 2}
 )
 
 var faults = []struct {
@@ -94,6 +99,17 @@ var faults = []struct {
 	{"whose length may differ", allToAll, func(g group) { g.step(0, 0, 0).A = in0 }},
 	{"must have one part", allToAll, func(g group) { g[0].Parts = 2 }},
 	{"cannot have scratch", allToAll, func(g group) { g[0].Scratch = 1 }},
+	{"puts input 0 of rank 1 in relay 0", relayedGather, func(g group) { g[0].Slots[1] = 0 }},
+	{"puts input 1 of rank 0 in relay 0", relayedScatter, func(g group) { g[0].Slots[1] = 0 }},
+	{"rank 1 is left of rank 0", relayedScatter, func(g group) { swap(g.step(0, 1, 1)) }},
+	{"not a range within [0,1)", relayedGather, func(g group) { g[0].Slots = g[0].Slots[:1] }},
+	{"a rank that is not in the group", relayedGather, func(g group) { g[0].Slots[1] = 2 }},
+	{"has 9 slots", relayedGather, func(g group) { g[0].Slots = make([]int, 9) }},
+	{"cannot have slots", pair, func(g group) { g[0].Slots = []int{0} }},
+	{"both ends of a message must use them", relayedAllToAll, func(g group) { g.step(0, 2, 0).A = in1 }},
+	{"overlaps an operand in part", relayedAllToAll, func(g group) {
+		g.then(0, Step{Action: Copy, Dst: Ref{Buffer: Relay, Lo: 1, Hi: 3}, A: Ref{Buffer: Relay, Hi: 2}})
+	}},
 	{"disagrees with rank 0", pair, func(g group) { g[1].Parts = 2 }},
 	{"has 0 parts", pair, func(g group) { g[0].Parts = 0 }},
 	{"Widest is 2", pair, func(g group) { g[0].Widest = 2 }},

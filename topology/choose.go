@@ -11,11 +11,11 @@ func Choose(spec Spec, layout Layout, bytes int64) Algorithm {
 	if _, ok := spec.method(); ok || spec.validate(layout) != nil {
 		return spec.Algorithm
 	}
-	m := newModel(layout.places(spec.Ranks), bytes, layout.Sockets)
+	m := newModel(layout, spec.Ranks, bytes)
 	best := Auto
 	least := never
 	for _, candidate := range spec.candidates() {
-		if time := candidate.estimate(m); time < least {
+		if time := m.price(candidate); time < least {
 			best = candidate.algorithm
 			least = time
 		}

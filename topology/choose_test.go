@@ -35,7 +35,11 @@ func TestChoose(t *testing.T) {
 		{"a request that does not apply", Spec{Collective: Barrier, Algorithm: Ring, Ranks: 4}, Layout{}, 0, Doubling},
 		{"small broadcast", Spec{Collective: Broadcast, Ranks: 16}, oneHost(16), 4, Tree},
 		{"large broadcast", Spec{Collective: Broadcast, Ranks: 16}, oneHost(16), 64 << 20, Ring},
-		{"all-gather between hosts", Spec{Collective: AllGather, Ranks: 16}, hostsOf(16, 4), 4 << 20, Ring},
+		{"all-gather between hosts", Spec{Collective: AllGather, Ranks: 15}, hostsOf(15, 5), 4 << 20, Ring},
+		{"all-gather between a power of two of hosts", Spec{Collective: AllGather, Ranks: 16}, hostsOf(16, 4), 4 << 20, Halving},
+		{"small all-to-all", Spec{Collective: AllToAll, Ranks: 100}, Layout{}, 64, Doubling},
+		{"large all-to-all", Spec{Collective: AllToAll, Ranks: 100}, Layout{}, 64 << 10, Direct},
+		{"small gather among few", Spec{Collective: Gather, Ranks: 8}, oneHost(8), 8, Direct},
 		{"tiny, two ranks", Spec{Ranks: 2}, oneHost(2), 4, Doubling},
 		{"tiny, three ranks", Spec{Ranks: 3}, oneHost(3), 4, oneShot},
 		{"tiny, eight ranks in order", Spec{Ranks: 8, Ordered: true}, oneHost(8), 1 << 10, oneShot},
@@ -65,12 +69,20 @@ func TestSocketsKeepDoublingLonger(t *testing.T) {
 }
 
 func TestEstimatesDoNotOverflow(t *testing.T) {
-	places := hostsOf(maxRanks, maxRanks-1).places(maxRanks)
+	layout := hostsOf(maxRanks, maxRanks-1)
+	t.Run("hosts", func(t *testing.T) { checkEstimatesRise(t, layout) })
+	layout.Zone = layout.Host
+	layout.Chunk = 64
+	t.Run("zones and tiny chunks", func(t *testing.T) { checkEstimatesRise(t, layout) })
+}
+
+func checkEstimatesRise(t *testing.T, layout Layout) {
+	t.Helper()
 	for c, ms := range methods {
 		for _, m := range ms {
 			var previous nanoseconds
 			for _, bytes := range []int64{-1, 1 << 10, 1 << 20, 1 << 30, largestBytes, 1 << 50, math.MaxInt64} {
-				time := m.estimate(newModel(places, bytes, false))
+				time := newModel(layout, maxRanks, bytes).price(m)
 				if time < previous {
 					t.Fatalf("%v by %v: the estimate falls to %d at %d bytes", Collective(c), m.algorithm, time, bytes)
 				}

@@ -31,13 +31,31 @@ func absorbAll(b *builder, dst, own Ref) {
 func always(r Ref) func(peer int) Ref { return func(int) Ref { return r } }
 
 func directAllReduce(b *builder) {
-	b.divide(b.spec.Ranks, 1)
 	b.reserve(4 * (b.spec.Ranks - 1))
 	in, out := b.input(0), b.output(0)
 	sendToAll(b, in.part)
 	absorbAll(b, out.part(b.rank), in.part(b.rank))
 	sendToAll(b, always(out.part(b.rank)))
 	receiveFromAll(b, out.part)
+}
+
+// directExchange all-reduces src over a team into the output. src has one part
+// per member, which that member combines.
+func directExchange(b *builder, t team, src Ref) {
+	out := b.output(0).span(src.Lo, src.Hi)
+	for position := range t.after() {
+		b.send(t.rank(position), src.part(position))
+	}
+	sum := src.part(t.me)
+	for position := range t.before() {
+		sum = b.absorb(t.rank(position), out.part(t.me), sum)
+	}
+	for position := range t.after() {
+		b.send(t.rank(position), sum)
+	}
+	for position := range t.before() {
+		b.receive(t.rank(position), out.part(position))
+	}
 }
 
 func directBroadcast(b *builder) {

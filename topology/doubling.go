@@ -53,15 +53,15 @@ func doublingExchange(b *builder, t team, src Ref) {
 	b.copy(b.output(0), src)
 }
 
-func halvingAllReduce(b *builder) {
-	c := cubeOf(b.spec.Ranks)
+func halvingShape(all *census) shape {
+	c := cubeOf(all.ranks)
 	if c.pairs > 0 {
-		b.divide(c.corners, c.corners)
-	} else {
-		b.divide(c.corners, max(c.corners/2, 1))
+		return shape{parts: c.corners, widest: c.corners}
 	}
-	onCube(b, b.all, b.input(0), halvingExchange)
+	return shape{parts: c.corners, widest: max(c.corners/2, 1)}
 }
+
+func halvingAllReduce(b *builder) { onCube(b, b.all, b.input(0), halvingExchange) }
 
 // halvingExchange all-reduces src over a team of a power of two into the
 // output. src has one part per member. The nearest partners come first,

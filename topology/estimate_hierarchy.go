@@ -6,89 +6,115 @@ package topology
 // average worker. Dividing this one instead cannot overflow.
 //
 // Two ranks have no hierarchy to follow, nor have ranks that are all in the top.
+// Between zones the estimates count the links' sharing themselves.
 func (m *model) favoured(time nanoseconds) nanoseconds {
-	if members, _ := m.top(); m.ranks <= 2 || m.ranks == members {
+	switch {
+	case m.zones > 1:
+		return time
+	case m.ranks <= 2 || m.ranks == m.top():
 		return never
 	}
-	return time * nanoseconds(m.workers) / nanoseconds(m.ranks)
+	return min(time, never/maxRanks) * nanoseconds(m.workers) / nanoseconds(m.ranks)
 }
 
-// top returns the size of a [hierarchy]'s top, and how many workers lie under each of its members.
-func (m *model) top() (members, workersEach int) {
+// belowTop returns the price of work below the top of a [hierarchy]. Within a zone
+// that is nothing, since it goes on while blocks cross the far slower links.
+func (m *model) belowTop(time nanoseconds) nanoseconds {
+	if m.zones > 1 {
+		return 0
+	}
+	return time
+}
+
+// workersEach is how many workers of a host lie under each member of the top.
+func (m *model) workersEach() int {
 	if m.hosts > 1 {
-		return m.hosts, m.workersPerHost
+		return m.workersPerHost
 	}
-	return m.workers, 1
+	return 1
 }
 
-// wideTree is one pass through the largest worker's wide tree, but for the bytes.
-func (m *model) wideTree() (w work) {
+// wideTree is one block's pass through the largest worker's wide tree.
+func (m *model) wideTree() (steps, messages int) {
 	for members := m.ranksPerWorker; members > 1; members = (members + fanIn - 1) / fanIn {
-		w.steps++
-		w.messages += min(members, fanIn) - 1
+		steps++
+		messages += min(members, fanIn) - 1
 	}
-	return w
+	return steps, messages
 }
 
 // descent is the price of passing the buffer from the top down to every rank.
 func (m *model) descent() nanoseconds {
-	_, workersEach := m.top()
-	w := m.wideTree()
-	w.moved = int64(w.steps) * m.bytes // The replicas of a level copy side by side.
-	return m.local.time(m.binomial(workersEach)) + withinWorker(m.bytes).time(w)
+	steps, messages := m.wideTree()
+	// The replicas of a level copy side by side.
+	w := work{steps: steps, messages: m.everyBlock(messages), moved: int64(steps) * m.bytes}
+	return m.belowTop(m.local.time(m.binomial(m.workersEach())) + withinWorker(m.bytes).time(w))
 }
 
 // ascent is the price of combining every rank's buffer at the top.
 func (m *model) ascent() nanoseconds {
-	_, workersEach := m.top()
-	return m.descent() + workerLink.time(work{combined: int64(m.wideTree().messages+ceilLog2(workersEach)) * m.bytes})
+	_, messages := m.wideTree()
+	return m.descent() + m.belowTop(workerLink.time(work{combined: int64(messages+ceilLog2(m.workersEach())) * m.bytes}))
+}
+
+// throughTop is the price of one pass through the top, in the fewest steps.
+func (m *model) throughTop() nanoseconds {
+	if m.flatTop() {
+		return farLink.time(m.allAtOnce(m.zones))
+	}
+	return m.slowest().time(m.binomial(m.top()))
 }
 
 func (m *model) leadersAllReduce() nanoseconds {
-	members, _ := m.top()
-	c := cubeOf(members)
+	if m.flatTop() {
+		return m.throughTop() + farLink.time(work{combined: m.allButOne(m.zones)})
+	}
+	c := cubeOf(m.top())
 	doubling := m.binomial(c.corners)
 	doubling.combined = doubling.moved
 	return m.favoured(m.ascent() + m.pairing(c) + m.slowest().time(doubling) + m.descent())
 }
 
 func (m *model) leadersBarrier() nanoseconds {
-	members, _ := m.top()
-	return m.favoured(m.ascent() + m.slowest().time(m.binomial(members)) + m.descent())
+	return m.favoured(m.ascent() + m.throughTop() + m.descent())
 }
 
-func (m *model) leadersBroadcast() nanoseconds {
-	members, _ := m.top()
-	return m.favoured(m.slowest().time(m.binomial(members)) + m.descent())
+func (m *model) leadersBroadcast() nanoseconds { return m.favoured(m.throughTop() + m.descent()) }
+
+// leadersReduce has one replica combine for its whole worker, which pays only between zones.
+func (m *model) leadersReduce() nanoseconds {
+	if m.zones == 1 {
+		return never
+	}
+	return m.throughTop()
 }
 
 func (m *model) hierarchicalBroadcast() nanoseconds {
-	members, _ := m.top()
-	return m.favoured(m.slowest().time(m.chain(members)) + m.descent())
+	w := m.chain(m.top())
+	if m.longTop() {
+		w = m.downDoubleTree(m.top())
+	}
+	return m.favoured(m.slowest().time(w) + m.descent())
 }
 
 func (m *model) hierarchicalAllReduce() nanoseconds {
-	columns := newGrid(m.places).columns
+	columns := columnsOf(m.census)
 	slice := *m
 	slice.bytes /= int64(columns)
+	slice.block /= int64(columns)
 	// The columns combine side by side, but their messages share the same links.
 	allColumns := func(w work) work {
-		w.messages *= columns
+		w.messages *= int64(columns)
 		w.moved *= int64(columns)
 		return w
 	}
 	row := m.scatterGather(columns, 2*min(columns-1, 1))
-	row.messages = 2 * columns * (columns - 1) // Every one of them may have to wake a replica.
+	// Every one of the first block's may have to wake a replica.
+	row.messages = int64(2*(columns-1)*(columns-1)) + m.everyBlock(2*(columns-1))
 
-	members, workersEach := m.top()
-	amongTop := slice.scatterGather(members, 2*(members-1))
-	if halvesEvenly(members) {
-		amongTop = slice.scatterGather(members, 2*ceilLog2(members))
-		amongTop.moved += amongTop.combined / 8 // As in halvingAllReduce.
-	}
 	replicas := withinWorker(slice.bytes)
-	return m.favoured(replicas.time(row) +
+	below := replicas.time(row) +
 		replicas.time(slice.upAndDown(m.ranksPerWorker/columns)) +
-		m.local.time(allColumns(slice.upAndDown(workersEach))) +
-		m.slowest().time(allColumns(amongTop)))
+		m.local.time(allColumns(slice.upAndDown(m.workersEach())))
+	return m.favoured(m.belowTop(below) + m.slowest().time(allColumns(topMethodOf(m.census).work(&slice, m.top()))))
 }

@@ -12,28 +12,17 @@ type grid struct {
 	index    []int // of each rank within its worker
 	replicas []int // by the worker's leader
 	columns  int
-	// top is the size of the top of each column's [hierarchy], and so the number of parts in a slice.
-	top int
+	// parts is the number of parts in a slice.
+	parts int
 }
 
-func newGrid(places []place) grid {
-	g := grid{places: places, index: make([]int, len(places)), replicas: make([]int, len(places)), columns: maxColumns}
-	hosts := 0
-	for r, p := range places {
+func columnsOf(c *census) int { return min(c.fewestReplicas, maxColumns) }
+
+func newGrid(c *census, parts int) grid {
+	g := grid{places: c.places, index: make([]int, c.ranks), replicas: make([]int, c.ranks), columns: columnsOf(c), parts: parts}
+	for r, p := range c.places {
 		g.index[r] = g.replicas[p.worker]
 		g.replicas[p.worker]++
-		if p.host == r {
-			hosts++
-		}
-	}
-	for _, count := range g.replicas {
-		if count > 0 {
-			g.columns = min(g.columns, count)
-			g.top++
-		}
-	}
-	if hosts > 1 {
-		g.top = hosts
 	}
 	return g
 }
@@ -57,4 +46,4 @@ func (g grid) column(column int) []int {
 }
 
 // slice narrows a whole block to a column's share.
-func (g grid) slice(block Ref, column int) Ref { return block.span(column*g.top, (column+1)*g.top) }
+func (g grid) slice(block Ref, column int) Ref { return block.span(column*g.parts, (column+1)*g.parts) }

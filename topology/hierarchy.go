@@ -6,29 +6,34 @@ const fanIn = 8
 
 // hierarchy is one rank's view of some ranks, arranged by where they run. Each
 // worker's ranks form a tree. If there are several hosts, the roots of those
-// trees form a binomial tree over each host. The roots that remain, one for each
-// host or else one for each worker, are the top.
+// trees form a binomial tree over each host, and if there are several zones, the
+// roots of those form one over each zone. The roots that remain are the top.
 type hierarchy struct {
 	node
 	// top lacks this rank unless it has no parent.
 	top team
 }
 
-// newHierarchy arranges members, which include rank. The first of them in each
-// worker and in each host leads it. local makes the tree within a worker.
-func newHierarchy(places []place, members []int, rank int, local func(team) node) hierarchy {
-	here := places[rank]
-	workers := firstOfEach(members, len(places), func(r int) int { return places[r].worker })
-	hosts := firstOfEach(workers, len(places), func(r int) int { return places[r].host })
-	h := hierarchy{node: local(teamOf(filter(members, func(r int) bool { return places[r] == here }), rank))}
-	if len(hosts) == 1 {
-		h.top = teamOf(workers, rank)
-		return h
+// newHierarchy arranges members, which include rank and some of every worker. The
+// first of them in each worker, host and zone leads it. local makes the tree within a worker.
+func newHierarchy(c *census, members []int, rank int, local func(team) node) hierarchy {
+	var h hierarchy
+	// join makes a tree of the members that share this rank's key, and leaves one member for each key.
+	join := func(tree func(team) node, key func(rank int) int) {
+		if h.parent == none {
+			h.hang(tree(teamOf(filter(members, func(r int) bool { return key(r) == key(rank) }), rank)))
+		}
+		members = firstOfEach(members, c.ranks, key)
 	}
-	h.top = teamOf(hosts, rank)
-	if h.parent == none {
-		h.hang(narrowTree(teamOf(filter(workers, func(r int) bool { return places[r].host == here.host }), rank)))
+	h.parent = none
+	join(local, func(r int) int { return c.places[r].worker })
+	if c.hosts > 1 {
+		join(narrowTree, func(r int) int { return c.places[r].host })
 	}
+	if c.zones > 1 {
+		join(narrowTree, func(r int) int { return c.places[r].zone })
+	}
+	h.top = teamOf(members, rank)
 	return h
 }
 
@@ -40,6 +45,14 @@ func (n *node) hang(above node) {
 
 // narrowTree spreads the work of combining over a team.
 func narrowTree(t team) node { return binomial(t, 0) }
+
+// star hangs every member of a team from the first.
+func star(t team) node {
+	if t.me > 0 {
+		return node{parent: t.rank(0)}
+	}
+	return node{parent: none, children: t.members[1:]}
+}
 
 // wideTree is a star for up to fanIn members, and a tree of such stars for more.
 func wideTree(t team) node {
@@ -73,5 +86,15 @@ func (b *builder) hierarchyFrom(leader int) hierarchy {
 	for i := range members {
 		members[i] = b.all.rank(leader + i)
 	}
-	return newHierarchy(b.layout.places(b.spec.Ranks), members, b.rank, wideTree)
+	return newHierarchy(b.census, members, b.rank, wideTree)
+}
+
+// treeFrom returns this rank's place in one tree over all the ranks, which follows
+// the hierarchy. amongTop joins the top.
+func (b *builder) treeFrom(root int, amongTop func(team) node) node {
+	h := b.hierarchyFrom(root)
+	if h.parent == none {
+		h.hang(amongTop(h.top))
+	}
+	return h.node
 }

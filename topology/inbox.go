@@ -2,10 +2,11 @@ package topology
 
 // message is symbolic data in flight.
 type message struct {
-	lo     int // the first part
-	values []value
-	past   past
-	next   *message
+	lo      int // the first part
+	values  []value
+	relayed bool // it was sent from slots
+	past    past
+	next    *message
 }
 
 // inbox holds a rank's waiting messages, in one queue per sender. No queue is

@@ -3,10 +3,14 @@ package topology
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
-// maxScratch bounds the memory that a schedule can make [Check] use.
-const maxScratch = 64
+// These bound the memory that a schedule can make [Check] use.
+const (
+	maxScratch      = 64
+	maxSlotsPerRank = 4
+)
 
 // inspector finds the faults that show in one schedule without running it. A
 // schedule that passes refers only to ranks, buffers and parts that exist.
@@ -41,14 +45,18 @@ func inspect(spec Spec, schedules []*Schedule, rank int) error {
 }
 
 func (in *inspector) header(first *Schedule) error {
-	c := in.spec.Collective
-	switch {
-	case in.Schedule == nil:
+	if in.Schedule == nil {
 		return errors.New("the schedule is nil")
+	}
+	c, widest := in.spec.Collective, in.Parts
+	if c.byRank() {
+		widest = in.spec.Ranks
+	}
+	switch {
 	case in.Parts < 1 || in.Parts > maxRanks:
 		return fmt.Errorf("it has %d parts: use 1 to %d", in.Parts, maxRanks)
-	case in.Widest < 1 || in.Widest > in.Parts:
-		return fmt.Errorf("its Widest is %d: use 1 to %d", in.Widest, in.Parts)
+	case in.Widest < 1 || in.Widest > widest:
+		return fmt.Errorf("its Widest is %d: use 1 to %d", in.Widest, widest)
 	case in.Parts != first.Parts || in.Widest != first.Widest:
 		return errors.New("it disagrees with rank 0 on Parts or Widest")
 	case in.Scratch < 0 || in.Scratch > maxScratch:
@@ -57,6 +65,18 @@ func (in *inspector) header(first *Schedule) error {
 		return errors.New("its buffers differ in length, so it must have one part")
 	case c.byRank() && !c.combines() && in.Scratch > 0:
 		return errors.New("its buffers differ in length, so it cannot have scratch")
+	}
+	return in.relay()
+}
+
+func (in *inspector) relay() error {
+	switch {
+	case len(in.Slots) > 0 && !in.spec.Collective.byRank():
+		return errors.New("it has no entry for each rank, so it cannot have slots")
+	case len(in.Slots) > maxSlotsPerRank*in.spec.Ranks:
+		return fmt.Errorf("it has %d slots: use up to %d", len(in.Slots), maxSlotsPerRank*in.spec.Ranks)
+	case slices.ContainsFunc(in.Slots, func(rank int) bool { return rank < 0 || rank >= in.spec.Ranks }):
+		return errors.New("one of its slots is for a rank that is not in the group")
 	}
 	return nil
 }
@@ -69,6 +89,9 @@ func (in *inspector) step(s *Step) error {
 		if err := in.operand(r, &s.A); err != nil {
 			return err
 		}
+	}
+	if s.Dst.overlapsInPart(s.A) || s.Dst.overlapsInPart(s.B) {
+		return errors.New("its destination overlaps an operand in part")
 	}
 	if !in.uses.admit(s, in.Parts) {
 		return errors.New("it conflicts with an earlier step of its round")
@@ -105,12 +128,24 @@ func (in *inspector) operand(r, first *Ref) error {
 		return nil
 	case r.Index < 0 || r.Index >= in.count(r.Buffer):
 		return fmt.Errorf("the rank has no %s", r.name())
-	case r.Lo < 0 || r.Lo >= r.Hi || r.Hi > in.Parts:
-		return fmt.Errorf("parts [%d,%d) are not a range within [0,%d)", r.Lo, r.Hi, in.Parts)
-	case r.Lo != first.Lo || r.Hi != first.Hi:
+	case r.Lo < 0 || r.Lo >= r.Hi || r.Hi > in.parts(r.Buffer):
+		return fmt.Errorf("parts [%d,%d) are not a range within [0,%d)", r.Lo, r.Hi, in.parts(r.Buffer))
+	case r.width() != first.width(), r.Lo != first.Lo && !in.spec.Collective.byRank():
 		return errors.New("its operands name different parts")
 	}
 	return nil
+}
+
+// parts returns how many parts or slots a kind of buffer has.
+func (in *inspector) parts(b Buffer) int {
+	switch b {
+	case Relay:
+		return len(in.Slots)
+	case Incoming:
+		return max(in.Parts, len(in.Slots))
+	default:
+		return in.Parts
+	}
 }
 
 func (in *inspector) count(b Buffer) int {
@@ -121,7 +156,7 @@ func (in *inspector) count(b Buffer) int {
 		return in.outputs
 	case Scratch:
 		return in.Scratch
-	case Incoming:
+	case Incoming, Relay:
 		return 1
 	default:
 		return 0
@@ -141,8 +176,12 @@ func (in *inspector) message(s *Step, counts []int) error {
 	return nil
 }
 
-var bufferNames = []string{0: "none", Input: "input", Output: "output", Scratch: "scratch", Incoming: "message"}
+var bufferNames = []string{0: "none", Input: "input", Output: "output", Scratch: "scratch", Incoming: "message", Relay: "relay"}
 
 func (r Ref) name() string {
 	return fmt.Sprintf("%s %d", nameOf(r.Buffer, "buffer", bufferNames), r.Index)
+}
+
+func (r Ref) overlapsInPart(other Ref) bool {
+	return r != other && r.Buffer == other.Buffer && r.Index == other.Index && r.Lo < other.Hi && other.Lo < r.Hi
 }

@@ -15,13 +15,20 @@ type Layout struct {
 	Worker []int
 	// Host labels each rank's machine; nil gives every worker its own.
 	Host []int
+	// Zone labels each rank's zone; nil puts all in one. Links between zones are
+	// taken to be far slower than those within one. Ranks in different zones are on
+	// different hosts, whatever their labels.
+	Zone []int
 	// Sockets says that the workers of a host do not share memory. It bears only
 	// on [Choose].
 	Sockets bool
+	// Chunk is the size that messages aim for, as in [Schedule.Blocks]. It bears
+	// only on [Choose].
+	Chunk int
 }
 
 func (l Layout) validate(ranks int) error {
-	for _, labels := range [][]int{l.Worker, l.Host} {
+	for _, labels := range [][]int{l.Worker, l.Host, l.Zone} {
 		if labels != nil && len(labels) != ranks {
 			return fmt.Errorf("topology: the layout has %d labels for %d ranks: give one per rank, or nil", len(labels), ranks)
 		}
@@ -29,24 +36,20 @@ func (l Layout) validate(ranks int) error {
 	return nil
 }
 
-// place names a rank's worker and host by their leaders, which are their
+// place names a rank's worker, host and zone by their leaders, which are their
 // lowest ranks. A host's leader therefore also leads its own worker.
-type place struct{ worker, host int }
+type place struct{ worker, host, zone int }
 
 // places returns the place of each rank.
 func (l Layout) places(ranks int) []place {
 	places := make([]place, ranks)
-	if l.Worker == nil && l.Host == nil {
-		for r := range places {
-			places[r] = place{r, r}
-		}
-		return places
-	}
-	workers, hosts := map[place]int{}, map[int]int{}
+	workers, hosts, zones := newGrouping(ranks), newGrouping(ranks), newGrouping(ranks)
 	for r := range places {
+		p := &places[r]
 		worker := label(l.Worker, r, r)
-		host := label(l.Host, r, worker)
-		places[r] = place{firstWith(workers, place{worker, host}, r), firstWith(hosts, host, r)}
+		p.zone = zones.leader(r, label(l.Zone, r, 0), 0)
+		p.host = hosts.leader(r, label(l.Host, r, worker), p.zone)
+		p.worker = workers.leader(r, worker, p.host)
 	}
 	return places
 }
@@ -58,12 +61,33 @@ func label(labels []int, rank, otherwise int) int {
 	return labels[rank]
 }
 
-// firstWith returns the first rank that was offered with key.
-func firstWith[K comparable](seen map[K]int, key K, rank int) int {
-	if first, ok := seen[key]; ok {
+// grouping finds the first rank that has a label within some larger group. Labels
+// are mostly small and used in one such group, and those need no hashing.
+type grouping struct {
+	small []struct{ next, within int32 } // by label; next is the first rank plus 1
+	rest  map[[2]int]int
+}
+
+func newGrouping(ranks int) grouping {
+	return grouping{small: make([]struct{ next, within int32 }, ranks), rest: map[[2]int]int{}}
+}
+
+func (g grouping) leader(rank, label, within int) int {
+	if label >= 0 && label < len(g.small) {
+		seen := &g.small[label]
+		if seen.next == 0 {
+			seen.next = int32(rank + 1)
+			seen.within = int32(within)
+		}
+		if int(seen.within) == within {
+			return int(seen.next - 1)
+		}
+	}
+	key := [2]int{label, within}
+	if first, ok := g.rest[key]; ok {
 		return first
 	}
-	seen[key] = rank
+	g.rest[key] = rank
 	return rank
 }
 
@@ -103,18 +127,27 @@ func (t team) others(direction int) iter.Seq[int] {
 	}
 }
 
-// neighbours returns all the ranks, ordered so that a lap around them enters
-// each host and each worker once.
-func (l Layout) neighbours(ranks, rank int) team {
-	if l.Worker == nil && l.Host == nil {
-		return team{size: ranks, me: rank}
+// nearestFirst returns all the ranks, from the given one on, ordered so that a lap
+// around them enters each zone, each host and each worker once.
+func nearestFirst(places []place, first int) []int {
+	compare := func(a, b, preferred int) int {
+		switch {
+		case a == b:
+			return 0
+		case a == preferred:
+			return -1
+		case b == preferred:
+			return 1
+		}
+		return a - b
 	}
-	places := l.places(ranks)
-	order := allRanks(ranks)
+	order, start := allRanks(len(places)), places[first]
 	slices.SortFunc(order, func(a, b int) int {
-		return cmp.Or(places[a].host-places[b].host, places[a].worker-places[b].worker, a-b)
+		p, q := &places[a], &places[b]
+		return cmp.Or(compare(p.zone, q.zone, start.zone), compare(p.host, q.host, start.host),
+			compare(p.worker, q.worker, start.worker), compare(a, b, first))
 	})
-	return teamOf(order, rank)
+	return order
 }
 
 func filter(ranks []int, keep func(rank int) bool) []int {

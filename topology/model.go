@@ -9,6 +9,9 @@ type nanoseconds int64
 // never is the estimate of an algorithm that must not be chosen.
 const never nanoseconds = math.MaxInt64
 
+// ages caps the price of moving bytes, so that a sum of prices cannot overflow.
+const ages = never >> 6
+
 // link is the price of one kind of connection.
 type link struct {
 	latency  nanoseconds // per message in flight; messages sent together overlap
@@ -24,13 +27,14 @@ var (
 	memoryLink  = link{latency: 300, overhead: 1_700, perKiB: 60}
 	socketLink  = link{latency: 3_000, overhead: 7_000, perKiB: 350}
 	networkLink = link{latency: 25_000, overhead: 7_000, perKiB: 850}
+	farLink     = link{latency: 10_000_000, overhead: 7_000, perKiB: 8_000}
 )
 
 const (
-	combinePerKiB nanoseconds = 50
-	blockBytes                = 256 << 10 // how much crosses one hop before the next hop can start
-	minLentBytes              = 32 << 10  // from here on, a replica reads a message in its sender's buffer
-	largestBytes              = 4 << 30   // larger buffers are priced as this, so that nothing overflows
+	combinePerKiB   nanoseconds = 50
+	minLentBytes                = 32 << 10 // from here on, a replica reads a message in its sender's buffer
+	largestBytes                = 4 << 30  // larger buffers are priced as this, so that nothing overflows
+	maxPricedBlocks             = 1 << 24  // likewise
 )
 
 // The limits within which [oneShot] may be chosen, and the price of each of its messages but the first.
@@ -42,13 +46,14 @@ const (
 
 // work is what lies on an algorithm's critical path.
 type work struct {
-	steps, messages int
+	steps           int
+	messages        int64
 	moved, combined int64 // bytes
 }
 
 func (l link) time(w work) nanoseconds {
 	return l.latency*nanoseconds(w.steps) + l.overhead*nanoseconds(w.messages) +
-		l.perKiB*nanoseconds(w.moved>>10) + combinePerKiB*nanoseconds(w.combined>>10)
+		l.perKiB*min(nanoseconds(w.moved>>10), ages/l.perKiB) + combinePerKiB*nanoseconds(w.combined>>10)
 }
 
 // withinWorker is the link between a worker's replicas for messages of a given
@@ -62,42 +67,54 @@ func withinWorker(messageBytes int64) link {
 
 // model is the group and the buffer that algorithms are priced for.
 type model struct {
-	places []place
-	ranks  int
+	*census
 	bytes  int64
 	local  link // between the workers of a host
+	chunk  int
+	nearby bool
 
-	hosts, workers                               int
-	ranksPerWorker, workersPerHost, ranksPerHost int // the most of each
+	// How the algorithm that is being priced cuts the buffer.
+	widest int
+	block  int64
+	blocks int
 }
 
-func newModel(places []place, bytes int64, sockets bool) *model {
-	m := &model{places: places, ranks: len(places), bytes: min(max(bytes, 0), largestBytes), local: memoryLink}
-	if sockets {
+func newModel(layout Layout, ranks int, bytes int64) *model {
+	m := &model{census: newCensus(layout, ranks), bytes: min(max(bytes, 0), largestBytes), local: memoryLink, chunk: layout.Chunk}
+	m.nearby = m.hosts == 1 && !layout.Sockets
+	if layout.Sockets {
 		m.local = socketLink
-	}
-	led := make([]struct{ workerRanks, hostRanks, hostWorkers int }, m.ranks)
-	for r, p := range places {
-		led[p.worker].workerRanks++
-		led[p.host].hostRanks++
-		if p.worker == r {
-			led[p.host].hostWorkers++
-			m.workers++
-		}
-		if p.host == r {
-			m.hosts++
-		}
-		m.ranksPerWorker = max(m.ranksPerWorker, led[p.worker].workerRanks)
-		m.ranksPerHost = max(m.ranksPerHost, led[p.host].hostRanks)
-		m.workersPerHost = max(m.workersPerHost, led[p.host].hostWorkers)
 	}
 	return m
 }
 
+// price returns the estimate of a method, for the blocks that the executor would cut.
+func (m *model) price(candidate method) nanoseconds {
+	cut := candidate.shape(m.census)
+	size := int64(cut.block(m.chunk, m.nearby))
+	m.widest = cut.widest
+	m.block = min(size, m.bytes)
+	m.blocks = int(min(max((m.bytes+size-1)/size, 1), maxPricedBlocks))
+	return candidate.estimate(m)
+}
+
+// everyBlock counts the messages of a call in which each block takes so many.
+func (m *model) everyBlock(messages int) int64 { return int64(messages) * int64(m.blocks) }
+
+// direct rules out an algorithm that gives a rank a link to every worker, if those are many.
+func (m *model) direct(time nanoseconds) nanoseconds {
+	if m.workers > maxDirect {
+		return never
+	}
+	return time
+}
+
 // slowest is the slowest link in the group, for an algorithm that sends one
-// stream out of each host.
+// stream out of each host or zone.
 func (m *model) slowest() link {
 	switch {
+	case m.zones > 1:
+		return farLink
 	case m.hosts > 1:
 		return networkLink
 	case m.workersPerHost > 1:
@@ -107,28 +124,40 @@ func (m *model) slowest() link {
 	}
 }
 
-// crowded is like slowest, when all of a host's ranks share its network.
+// crowded is like slowest, when all of a host's or a zone's ranks share its link.
 func (m *model) crowded() link {
-	l := m.slowest()
-	if m.hosts > 1 {
-		l.perKiB *= nanoseconds(m.ranksPerHost)
+	switch {
+	case m.zones > 1:
+		return farLink.sharedBy(m.ranksPerZone)
+	case m.hosts > 1:
+		return networkLink.sharedBy(m.ranksPerHost)
+	default:
+		return m.slowest()
 	}
+}
+
+func (l link) sharedBy(ranks int) link {
+	l.perKiB *= nanoseconds(ranks)
 	return l
 }
 
 // across is the slowest link between corners of a cube that differ in bit d.
 func (m *model) across(c cube, d int) link {
-	l := withinWorker(m.bytes)
+	var hosts, workers bool
 	for corner := range c.corners {
-		switch a, b := m.places[c.rank(corner)], m.places[c.rank(corner^d)]; {
-		case a.host != b.host:
+		a, b := &m.places[c.rank(corner)], &m.places[c.rank(corner^d)]
+		if a.zone != b.zone || a.host != b.host && m.zones == 1 {
 			return m.crowded()
-		case a.worker != b.worker:
-			l = m.local
 		}
+		hosts = hosts || a.host != b.host
+		workers = workers || a.worker != b.worker
 	}
-	return l
+	switch {
+	case hosts:
+		return networkLink.sharedBy(m.ranksPerHost)
+	case workers:
+		return m.local
+	default:
+		return withinWorker(m.bytes)
+	}
 }
-
-// block is what each further hop of a pipeline adds to the bytes moved.
-func (m *model) block() int64 { return min(m.bytes, blockBytes) }

@@ -23,7 +23,7 @@ const (
 
 // These suit only small calls, for which [Choose] picks them. [ParseAlgorithm] knows their names.
 const (
-	leaders = Direct + 1 + iota // one replica speaks for each worker, and one worker for each host
+	leaders = Direct + 1 + iota // one replica speaks for each worker, and one worker for each host, and one host for each zone
 	oneShot                     // everybody sends all it has to everybody, in one round
 )
 

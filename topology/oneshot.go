@@ -1,29 +1,38 @@
 package topology
 
-// oneShotAllReduce has every rank fold all the inputs from rank 0 upward, so
-// that all compute the same expression.
-func oneShotAllReduce(b *builder) {
-	b.reserve(2 * b.spec.Ranks)
-	in := b.input(0)
+func oneShotAllReduce(b *builder) { oneShotExchange(b, b.all, b.input(0)) }
+
+// oneShotExchange has every member fold all the values from the first member's
+// upward, so that all compute the same expression.
+func oneShotExchange(b *builder, t team, src Ref) {
+	b.reserve(2 * t.size)
 	out := b.output(0)
-	sendToAll(b, always(in))
-	sum := in
-	next := 1
-	switch {
-	case b.rank == 1:
-		sum = b.absorb(0, out, in)
-		next = 2
-	case b.rank > 1:
-		b.receive(0, out)
-		sum = out
+	for position := range t.after() {
+		b.send(t.rank(position), src)
 	}
-	for ; next < b.spec.Ranks; next++ {
-		if next == b.rank {
-			b.combine(out, sum, in)
-		} else {
-			b.add(Step{Action: Combine, Peer: next, Dst: out, A: sum, B: out.incoming()})
+	appendFrom := func(position int, dst, sum Ref) Ref {
+		b.add(Step{Action: Combine, Peer: t.rank(position), Dst: dst, A: sum, B: dst.incoming()})
+		return dst
+	}
+	sum := out
+	switch t.me {
+	case 0:
+		sum = src
+	case 1:
+		b.add(Step{Action: Combine, Peer: t.rank(0), Dst: out, A: out.incoming(), B: src})
+	default:
+		before := out
+		if src == out {
+			before = b.temporary()
 		}
-		sum = out
+		b.receive(t.rank(0), before)
+		for position := 1; position < t.me; position++ {
+			appendFrom(position, before, before)
+		}
+		b.combine(out, before, src)
+	}
+	for position := t.me + 1; position < t.size; position++ {
+		sum = appendFrom(position, out, sum)
 	}
 	b.copy(out, sum)
 }
@@ -31,7 +40,6 @@ func oneShotAllReduce(b *builder) {
 // oneShotBarrier gives each rank a part of the empty block, so that its
 // messages can be taken in any order.
 func oneShotBarrier(b *builder) {
-	b.divide(b.spec.Ranks, 1)
 	b.reserve(2 * b.spec.Ranks)
 	sendToAll(b, always(b.input(0).part(b.rank)))
 	receiveFromAll(b, b.output(0).part)

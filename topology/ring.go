@@ -1,9 +1,6 @@
 package topology
 
-func ringAllReduce(b *builder) {
-	b.divide(b.spec.Ranks, 1)
-	ringExchange(b, b.neighbours(), b.input(0))
-}
+func ringAllReduce(b *builder) { ringExchange(b, b.neighbours(), b.input(0)) }
 
 // ringExchange all-reduces src over a team into the output. src has one
 // part per member. Each part goes round once to be combined, and once more to
@@ -39,6 +36,29 @@ func ringAllGather(b *builder) {
 		b.receive(t.rank(t.me-1), last)
 	}
 	b.copy(b.output(b.rank), b.input(0))
+}
+
+func ringReduceScatterShape(c *census) shape { return relayed(max(c.ranks-2, 0), 1) }
+
+// ringReduceScatter sends each entry once round the ring, from the rank after its owner.
+func ringReduceScatter(b *builder) {
+	t := b.neighbours()
+	if t.size == 1 {
+		b.copy(b.output(0), b.input(0))
+		return
+	}
+	passing := make([]int, t.size-2)
+	for i := range passing {
+		passing[i] = t.rank(t.me - 2 - i)
+	}
+	slots := b.relay(passing)
+	b.reserve(2 * t.size)
+	next, previous := t.rank(t.me+1), t.rank(t.me-1)
+	b.send(next, b.input(previous))
+	for i, owner := range passing {
+		b.send(next, b.absorb(previous, slots.part(i), b.input(owner)))
+	}
+	b.absorb(previous, b.output(0), b.input(b.rank))
 }
 
 // A chain is a ring with one link cut. Successive blocks pipeline along it.

@@ -25,13 +25,20 @@ type Schedule struct {
 	Rounds [][]Step
 	// Parts is the number of equal parts in a block. All ranks agree on it.
 	Parts int
-	// Widest is the most parts that any rank puts in one message.
+	// Widest is the most parts that any rank puts in one message. Each slot of
+	// the [Relay] counts as a part.
 	Widest int
 	// Scratch is the number of scratch buffers that this rank uses.
 	Scratch int
 	// InPlace says that a schedule with one input and one output is also right
 	// if they are the same memory.
 	InPlace bool
+	// Slots has, for each slot of this rank's [Relay], the rank whose entry goes
+	// there. The slot is as long as that entry. In an [AllToAll] any entry may go
+	// in any slot, and all slots are as long as the longest entry of any rank.
+	Slots []int
+
+	mostSlots, pipeline int // as in its shape
 }
 
 // Step is one action on parts of a block. A step with an [Incoming] operand
@@ -76,4 +83,5 @@ const (
 	Output                     // the caller's destination
 	Scratch                    // as long as the data being combined
 	Incoming                   // the message that the step receives
+	Relay                      // entries on their way to other ranks, end to end; Lo and Hi count its slots
 )

@@ -17,7 +17,11 @@ func treeReduceShards(b *builder) {
 	} else {
 		s.contribute(root)
 	}
-	binomial(b.all, 0).share(b, b.output(0), sum)
+	tree := binomial(b.all, 0)
+	if b.zones > 1 {
+		tree = b.treeFrom(0, narrowTree) // The result then enters each zone once.
+	}
+	tree.share(b, b.output(0), sum)
 }
 
 type shardReducer struct {

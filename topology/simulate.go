@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/big"
@@ -26,10 +27,11 @@ type process struct {
 	begun       bool // the round's sends are done
 	blocked     bool // the next step lacks its message
 
-	output, scratch []value
-	inbox           inbox
-	past            past
-	partsSent       int
+	slots                  []int
+	output, scratch, relay []value
+	inbox                  inbox
+	past                   past
+	partsSent              int
 }
 
 // past is what came before a point in a rank's run.
@@ -49,7 +51,7 @@ func newSimulation(spec Spec, schedules []*Schedule) *simulation {
 	s := &simulation{spec: spec, parts: schedules[0].Parts, ranks: make([]process, spec.Ranks)}
 	s.known = map[operands]value{}
 	for rank, schedule := range schedules {
-		s.ranks[rank] = process{rank: rank, rounds: schedule.Rounds, inbox: inbox{}}
+		s.ranks[rank] = process{rank: rank, rounds: schedule.Rounds, slots: schedule.Slots, inbox: inbox{}}
 		if spec.Collective == Barrier {
 			s.ranks[rank].past.heard = new(big.Int).SetBit(new(big.Int), rank, 1)
 		}
@@ -112,7 +114,7 @@ func (s *simulation) send(p *process, step *Step) error {
 	}
 	p.partsSent += len(values)
 	peer := &s.ranks[step.Peer]
-	peer.inbox.put(p.rank, &message{lo: step.A.Lo, values: slices.Clone(values), past: p.past})
+	peer.inbox.put(p.rank, &message{lo: step.A.Lo, values: slices.Clone(values), relayed: step.A.Buffer == Relay, past: p.past})
 	if peer.blocked && peer.step().Peer == p.rank {
 		peer.blocked = false
 		s.ready = append(s.ready, peer.rank)
@@ -135,11 +137,24 @@ func (s *simulation) execute(p *process, step *Step) error {
 		p.blocked = true
 		return nil
 	}
-	if hi := m.lo + len(m.values); m.lo != step.Dst.Lo || hi != step.Dst.Hi {
-		return fmt.Errorf("it expects parts [%d,%d), but rank %d sent [%d,%d)", step.Dst.Lo, step.Dst.Hi, step.Peer, m.lo, hi)
+	if err := s.fits(m, step); err != nil {
+		return err
 	}
 	p.past.learn(m.past)
 	return s.write(p, step, m.values)
+}
+
+// fits checks that a message is as long as its destination. Entries change slots as
+// they travel, so [simulation.operand] checks those one by one.
+func (s *simulation) fits(m *message, step *Step) error {
+	dst := step.Dst
+	switch {
+	case len(m.values) != dst.width(), m.lo != dst.Lo && !s.spec.Collective.byRank():
+		return fmt.Errorf("it expects parts [%d,%d), but rank %d sent [%d,%d)", dst.Lo, dst.Hi, step.Peer, m.lo, m.lo+len(m.values))
+	case s.spec.Collective == AllToAll && m.relayed != (dst.Buffer == Relay):
+		return errors.New("slots are padded, so both ends of a message must use them or neither")
+	}
+	return nil
 }
 
 func (s *simulation) write(p *process, step *Step, incoming []value) error {
@@ -163,16 +178,30 @@ func (s *simulation) write(p *process, step *Step, incoming []value) error {
 }
 
 // operand reads values that are bound for dst. Where buffers differ in length,
-// only the data that an output is meant for is sure to fit it, or the scratch.
+// only the data that an output is meant for is sure to fit it, or the scratch,
+// and only the entry that a slot is meant for.
 func (s *simulation) operand(p *process, r, dst Ref, incoming []value) ([]value, error) {
 	values, err := s.read(p, r, incoming)
 	if err != nil || !s.spec.Collective.byRank() {
 		return values, err
 	}
-	if o := s.first(values[0]); !s.spec.wanted(p.rank, dst.Index).include(o) {
-		return nil, fmt.Errorf("it puts %v in %s, whose length may differ", o, dst.name())
+	for i, v := range values {
+		if o := s.first(v); !s.hasRoom(p, dst.part(i), o) {
+			return nil, fmt.Errorf("it puts %v in %s, whose length may differ", o, dst.name())
+		}
 	}
 	return values, nil
+}
+
+func (s *simulation) hasRoom(p *process, dst Ref, o origin) bool {
+	switch c := s.spec.Collective; {
+	case dst.Buffer != Relay:
+		return s.spec.wanted(p.rank, dst.Index).include(o)
+	case c == AllGather || c == Gather:
+		return o.rank == p.slots[dst.Lo]
+	default:
+		return c == AllToAll || o.input == p.slots[dst.Lo]
+	}
 }
 
 func (s *simulation) read(p *process, r Ref, incoming []value) ([]value, error) {
@@ -191,10 +220,14 @@ func (s *simulation) read(p *process, r Ref, incoming []value) ([]value, error) 
 }
 
 func (s *simulation) storage(p *process, r Ref) []value {
-	if r.Buffer == Scratch {
+	switch r.Buffer {
+	case Scratch:
 		return window(&p.scratch, r, s.parts)
+	case Relay:
+		return window(&p.relay, r, s.parts)
+	default:
+		return window(&p.output, r, s.parts)
 	}
-	return window(&p.output, r, s.parts)
 }
 
 // leftovers reports a rank that still waits, or a message that nobody took.

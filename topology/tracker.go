@@ -3,8 +3,8 @@ package topology
 // tracker remembers which parts the steps of the open round read and write.
 // The zero value is ready to use.
 type tracker struct {
-	closed          int   // rounds so far
-	output, scratch []use // by Index*parts + part
+	closed                 int   // rounds so far
+	output, scratch, relay []use // by Index*parts + part
 }
 
 // use holds the last rounds, counted from 1, that read and wrote a part.
@@ -53,6 +53,8 @@ func (t *tracker) of(r Ref, parts int) []use {
 		return window(&t.output, r, parts)
 	case Scratch:
 		return window(&t.scratch, r, parts)
+	case Relay:
+		return window(&t.relay, r, parts)
 	default:
 		return nil
 	}
@@ -62,7 +64,7 @@ func (t *tracker) of(r Ref, parts int) []use {
 // which grows as needed.
 func window[T any](table *[]T, r Ref, parts int) []T {
 	base := r.Index * parts
-	if missing := base + parts - len(*table); missing > 0 {
+	if missing := base + max(parts, r.Hi) - len(*table); missing > 0 {
 		*table = append(*table, make([]T, missing)...)
 	}
 	return (*table)[base+r.Lo : base+r.Hi]

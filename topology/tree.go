@@ -82,8 +82,10 @@ func treeBroadcast(b *builder) {
 	binomial(b.all, b.spec.Root).down(b, b.output(0), b.input(0))
 }
 
-func treeReduce(b *builder) {
-	sum := binomial(b.all, b.spec.Root).up(b, reduceAccumulator(b), b.input(0))
+func treeReduce(b *builder) { reduceUp(b, binomial(b.all, b.spec.Root)) }
+
+func reduceUp(b *builder, tree node) {
+	sum := tree.up(b, reduceAccumulator(b), b.input(0))
 	if b.rank == b.spec.Root {
 		b.copy(b.output(0), sum)
 	}

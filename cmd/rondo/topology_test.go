@@ -186,7 +186,7 @@ func TestTopologyRefusesBadArguments(t *testing.T) {
 		"-n 4 --size -1":        "up to 8G",
 		"-n 4 --size 1,024":     "as in 512",
 		"-n 4 --size MiB":       "as in 512",
-		"-n 4 --collective broadcast --algorithm halving": "one of auto, ring, tree, hierarchical, direct, leaders",
+		"-n 4 --collective broadcast --algorithm halving": "one of auto, ring, tree, double-tree, hierarchical, direct, leaders",
 		"-n 23 --algorithm direct --format mermaid":       "at most 500 arrows",
 		"-n 101 --algorithm direct --format graphviz":     "at most 10000 arrows",
 	} {

@@ -11,18 +11,17 @@ import (
 	"github.com/rondo-go/rondo/internal/kernel"
 	"github.com/rondo-go/rondo/internal/vector"
 	"github.com/rondo-go/rondo/reducers"
-	"github.com/rondo-go/rondo/tensor"
-	"github.com/rondo-go/rondo/topology"
 )
-
-// maxEntry bounds what another member can make this one allocate.
-const maxEntry = 1 << 40
 
 // exchange is a call whose receivers learn the lengths first, in a stage of its own, unless they are all equal.
 type exchange struct {
 	dst     Entries // By the ranks that the caller saw; nil if this member receives nothing.
 	src     [][]byte
 	lengths []int64 // Of what comes from each member of the present team.
+	// shared has the lengths that all members plan by: those of an all-to-all are padded to the longest. It is nil if only
+	// the root knows any.
+	shared []int64
+	pairs  []int64 // What the first stage of an all-to-all has brought.
 	// kept is the member's rank if its own entry is what it sends itself, and so keeps its values, or else -1.
 	kept int
 }
@@ -85,10 +84,15 @@ func (e *exchange) use() extent.Use {
 }
 
 func (e *exchange) plan(c *Call, stage int, routes *actors.Routes, plan *reducers.Plan) error {
-	if c.options.EqualLengths {
+	switch {
+	case c.options.EqualLengths:
 		e.lengths = slices.Repeat([]int64{int64(c.count)}, len(routes.Members))
-	} else if stage == 0 {
+		e.shared = e.lengths
+	case stage == 0:
 		return e.planLengths(c, routes, plan)
+	case c.kind == AllToAll:
+		e.readPairs()
+		plan.Padded = true
 	}
 	plan.Inputs = make([]vector.Vector, len(e.src))
 	for i, src := range e.src {
@@ -97,49 +101,53 @@ func (e *exchange) plan(c *Call, stage int, routes *actors.Routes, plan *reducer
 	if err := e.makeRoom(c, routes.Team, plan); err != nil {
 		return err
 	}
-	typical := 0 // Only an all-gather tells every member the same lengths.
-	if c.kind.traits().collective == topology.AllGather {
-		typical = int(slices.Max(e.lengths)) * c.dtype.Size()
+	if e.shared == nil {
+		return routes.Route(plan, c.spec(routes), lengthSize)
 	}
-	return routes.Route(plan, c.spec(routes), typical)
+	return c.routeEntries(routes, plan, e.shared, c.dtype)
 }
 
 func (e *exchange) planLengths(c *Call, routes *actors.Routes, plan *reducers.Plan) (err error) {
+	spec := c.spec(routes)
 	mine := make([]int64, len(e.src))
 	for i, src := range e.src {
 		mine[i] = int64(len(src) / c.dtype.Size())
 	}
-	if c.kind.traits().collective == topology.AllGather {
-		e.lengths, err = shareNumbers(routes, plan, mine...)
-		return err
+	e.lengths = nil
+	e.shared = nil
+	switch {
+	case c.kind == AllToAll:
+		e.pairs = make([]int64, 2*len(mine))
+		return swapNumbers(routes, plan, spec, 2, eachWithLongest(mine), e.pairs)
+	case c.kind == Gather && !routes.Relays(spec, lengthSize):
+		// Only the root needs the lengths, so the others can send their entries straight after them.
+		if e.dst != nil {
+			e.lengths = make([]int64, len(routes.Members))
+		}
+		return swapNumbers(routes, plan, spec, 1, mine, e.lengths)
 	}
-	e.lengths = make([]int64, len(routes.Members))
-	plan.Inputs = vectorOfEach(mine)
-	if e.dst != nil {
-		plan.Outputs = vectorOfEach(e.lengths)
-	}
-	return routes.Route(plan, c.spec(routes), 0)
+	e.lengths, err = shareNumbers(routes, plan, mine...)
+	e.shared = e.lengths
+	return err
 }
 
-// shareNumbers plans a stage that fills all with every member's own numbers, by rank. An all-reduce takes fewer messages
-// than an all-gather of so little.
-func shareNumbers(routes *actors.Routes, plan *reducers.Plan, own ...int64) (all []int64, err error) {
-	mine := make([]int64, len(own)*len(routes.Members))
-	copy(mine[len(own)*routes.Rank:], own)
-	all = make([]int64, len(mine))
-	*plan = reducers.Plan{
-		Inputs: []vector.Vector{{Data: kernel.Bytes(mine)}}, Outputs: []vector.Vector{{Data: kernel.Bytes(all)}},
-		Combine: kernel.Binary(kernel.Sum, tensor.TypeInt64), Unit: cacheLine,
+// eachWithLongest pairs each length with the longest. From the pairs that it receives, every member of an all-to-all
+// learns the longest entry of all, and so all choose the same algorithm.
+func eachWithLongest(lengths []int64) []int64 {
+	longest := slices.Max(lengths)
+	pairs := make([]int64, 0, 2*len(lengths))
+	for _, length := range lengths {
+		pairs = append(pairs, length, longest)
 	}
-	return all, routes.Route(plan, topology.Spec{Collective: topology.AllReduce}, plan.Inputs[0].Size())
+	return pairs
 }
 
-func vectorOfEach(values []int64) []vector.Vector {
-	vectors := make([]vector.Vector, len(values))
-	for i := range values {
-		vectors[i].Data = kernel.Bytes(values[i : i+1])
+func (e *exchange) readPairs() {
+	e.lengths = make([]int64, len(e.pairs)/2)
+	for rank := range e.lengths {
+		e.lengths[rank] = e.pairs[2*rank]
 	}
-	return vectors
+	e.shared = slices.Repeat([]int64{slices.Max(e.pairs)}, len(e.lengths))
 }
 
 // makeRoom finds memory for what each member of the team sends.
@@ -156,8 +164,8 @@ func (e *exchange) makeRoom(c *Call, team *agree.Team, plan *reducers.Plan) erro
 			continue
 		}
 		length := e.lengths[rank]
-		if length < 0 || length > maxEntry/int64(c.dtype.Size()) {
-			return fmt.Errorf("rank %d sends %d elements: an entry may have up to 1 TiB", seenRank, length)
+		if err := checkLength(seenRank, length, c.dtype); err != nil {
+			return err
 		}
 		output := e.dst.Reserve(seenRank, int(length))
 		plan.Outputs = append(plan.Outputs, vector.Vector{Data: output})

@@ -54,7 +54,7 @@ func (c *Call) scatter(req *Request) {
 			c.vectors[1].Divisor = len(lengths)
 		}
 		plan.Outputs = c.vectors[1:]
-		return routes.Route(plan, c.spec(routes), int(slices.Max(lengths))*c.wire.Size())
+		return c.routeEntries(routes, plan, lengths, c.wire)
 	}
 }
 
