@@ -94,6 +94,12 @@ func WithChunkSize(bytes int) Option { return variable("RONDO_CHUNK_SIZE", strco
 // apart. Zones change how floats round.
 func WithZone(name string) Option { return variable("RONDO_ZONE", name) }
 
+// WithWindow caps the memory that goes into filling long links, from 1 MiB to 1 GiB
+// and by default 128 MiB (RONDO_WINDOW). A replica's calls keep at most so many
+// bytes more under way than on a local network, and one call half of that. A link
+// gets at most one TCP stream for each 4 MiB. It changes no bit of a result.
+func WithWindow(bytes int) Option { return variable("RONDO_WINDOW", strconv.Itoa(bytes)) }
+
 // WithFailureTimeout sets how long a worker may be silent before the others go
 // on without it, by default 5 s (RONDO_FAILURE_TIMEOUT). A shorter time gets
 // past a frozen worker sooner, and may evict one that is merely starved.

@@ -21,6 +21,8 @@ const (
 	maxZone     = 64 // Every view carries each worker's zone.
 
 	minChunk, maxChunk = 64, 512 << 10
+
+	minWindow, defaultWindow, maxWindow = 1 << 20, 128 << 20, 1 << 30
 )
 
 // settings are a worker's options and variables, checked.
@@ -31,6 +33,7 @@ type settings struct {
 	algorithm topology.Algorithm
 	chunk     int // 0 if not set
 	zone      string
+	window    int
 
 	failureTimeout, startTimeout, stallWarning time.Duration
 
@@ -49,8 +52,9 @@ func readSettings(getenv func(string) string, opts []Option) (*settings, error) 
 	env := &environment{overrides: s.variables, getenv: getenv}
 	s.transport = read(env, "RONDO_TRANSPORT", link.Auto, link.ParseTransport)
 	s.algorithm = read(env, "RONDO_ALGORITHM", topology.Auto, topology.ParseAlgorithm)
-	s.chunk = read(env, "RONDO_CHUNK_SIZE", 0, parseChunk)
 	s.zone = read(env, "RONDO_ZONE", "", parseZone)
+	s.chunk = read(env, "RONDO_CHUNK_SIZE", 0, bytesBetween(minChunk, maxChunk))
+	s.window = read(env, "RONDO_WINDOW", defaultWindow, bytesBetween(minWindow, maxWindow))
 	s.failureTimeout = read(env, "RONDO_FAILURE_TIMEOUT", 5*time.Second, parseDuration)
 	s.startTimeout = read(env, "RONDO_START_TIMEOUT", 2*time.Minute, parseDuration)
 	s.stallWarning = read(env, "RONDO_STALL_WARNING", 10*time.Second, parseDuration)
@@ -110,12 +114,14 @@ func read[T link.Transport | topology.Algorithm | int | time.Duration | bool | s
 	return value
 }
 
-func parseChunk(text string) (int, error) {
-	n, err := strconv.Atoi(text)
-	if err != nil || n < minChunk || n > maxChunk {
-		return 0, fmt.Errorf("%q is not a number of bytes from %d to %d", text, minChunk, maxChunk)
+func bytesBetween(least, most int) func(string) (int, error) {
+	return func(text string) (int, error) {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < least || n > most {
+			return 0, fmt.Errorf("%q is not a number of bytes from %d to %d", text, least, most)
+		}
+		return n, nil
 	}
-	return n, nil
 }
 
 func parseZone(text string) (string, error) {

@@ -9,7 +9,7 @@ import (
 var tidySettings = map[string]string{
 	"RONDO_TRANSPORT": "tcp", "RONDO_ALGORITHM": "ring", "RONDO_CHUNK_SIZE": "4096", "RONDO_FAILURE_TIMEOUT": "1.5s",
 	"RONDO_START_TIMEOUT": "1m", "RONDO_STALL_WARNING": "500ms", "RONDO_PLAINTEXT": "true", "RONDO_MAJORITY": "yes",
-	"RONDO_ZONE": "eu-west-1a",
+	"RONDO_ZONE": "eu-west-1a", "RONDO_WINDOW": "2000000",
 }
 
 func readOneSetting(name, value string) (*settings, error) {

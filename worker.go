@@ -87,7 +87,7 @@ func (s *settings) connect(hooks harness.Hooks) (actors.Config, error) {
 	}
 	cfg := actors.Config{
 		Config:    agree.Config{Self: self, Timeout: s.failureTimeout, StartTimeout: s.startTimeout, RequireMajority: s.majority},
-		Transport: s.transport, Chunk: s.chunk, StallWarning: s.stallWarning, Logger: s.logger,
+		Transport: s.transport, Chunk: s.chunk, Window: s.window, StallWarning: s.stallWarning, Logger: s.logger,
 		Job: actors.Job{Config: s.Config, MinReplicas: s.minReplicas},
 	}
 	var err error

@@ -26,6 +26,8 @@ type Config struct {
 	Transport link.Transport
 	// Chunk is the size that messages aim for, or 0 to suit it to the links.
 	Chunk int
+	// Window caps, in bytes, what is kept under way on long links.
+	Window int
 	// StallWarning is how long a call waits before the log says for whom.
 	StallWarning time.Duration
 	Logger       *slog.Logger

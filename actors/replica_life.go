@@ -10,7 +10,7 @@ import (
 
 func (r *replicaActor) spawnReducer() {
 	r.reducer = r.scheduler.NewAddress(r.w.root)
-	cfg := &reducers.Config{Self: r.reducer, Parent: r.address, Port: r.port, Pool: &r.w.pool, Ops: &r.w.ops, Meter: r.w.Meter}
+	cfg := &reducers.Config{Self: r.reducer, Parent: r.address, Port: r.port, Pool: &r.w.pool, Ops: &r.w.ops, Window: r.w.Window, Meter: r.w.Meter}
 	r.reducer.Spawn(r.context, func() actor.Actor { return reducers.New(cfg) })
 }
 

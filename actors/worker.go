@@ -48,7 +48,7 @@ func Start(ctx context.Context, cfg Config) (*Worker, error) {
 	w.pid = cfg.Network.System().NewLocalPID(workerName)
 	var err error
 	w.hub, err = link.NewHub(link.Config{
-		Network: cfg.Network, Pool: &w.pool, Transport: cfg.Transport, Timeout: cfg.Timeout,
+		Network: cfg.Network, Pool: &w.pool, Transport: cfg.Transport, Timeout: cfg.Timeout, Window: cfg.Window,
 		Broken: func(worker uint64, cause error) { w.root.Send(w.pid, linkBroken{worker, cause}) },
 	})
 	if err != nil {

@@ -40,6 +40,8 @@ const (
 	Hello_PURPOSE_JOB_STATUS Hello_Purpose = 5
 	// The same with the listener's own WorkerStatus.
 	Hello_PURPOSE_WORKER_STATUS Hello_Purpose = 6
+	// A further TCP lane, beside the one that the two workers have.
+	Hello_PURPOSE_STRIPE Hello_Purpose = 7
 )
 
 // Enum value maps for Hello_Purpose.
@@ -52,6 +54,7 @@ var (
 		4: "PURPOSE_LANE",
 		5: "PURPOSE_JOB_STATUS",
 		6: "PURPOSE_WORKER_STATUS",
+		7: "PURPOSE_STRIPE",
 	}
 	Hello_Purpose_value = map[string]int32{
 		"PURPOSE_UNSPECIFIED":   0,
@@ -61,6 +64,7 @@ var (
 		"PURPOSE_LANE":          4,
 		"PURPOSE_JOB_STATUS":    5,
 		"PURPOSE_WORKER_STATUS": 6,
+		"PURPOSE_STRIPE":        7,
 	}
 )
 
@@ -432,7 +436,7 @@ const file_rondo_handshake_proto_rawDesc = "" +
 	"\fwire_version\x18\x01 \x01(\rR\vwireVersion\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\fR\x03job\x12\x16\n" +
 	"\x06worker\x18\x03 \x01(\x06R\x06worker\x12\x14\n" +
-	"\x05nonce\x18\x04 \x01(\fR\x05nonce\"\x92\x03\n" +
+	"\x05nonce\x18\x04 \x01(\fR\x05nonce\"\xa6\x03\n" +
 	"\x05Hello\x12!\n" +
 	"\fwire_version\x18\x01 \x01(\rR\vwireVersion\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\fR\x03job\x12$\n" +
@@ -441,7 +445,7 @@ const file_rondo_handshake_proto_rawDesc = "" +
 	"\apurpose\x18\x05 \x01(\x0e2\x17.rondo.v1.Hello.PurposeR\apurpose\x12\x10\n" +
 	"\x03tls\x18\x06 \x01(\bR\x03tls\x12\x1c\n" +
 	"\tplaintext\x18\a \x01(\bR\tplaintext\x12\x14\n" +
-	"\x05nonce\x18\b \x01(\fR\x05nonce\"\xa4\x01\n" +
+	"\x05nonce\x18\b \x01(\fR\x05nonce\"\xb8\x01\n" +
 	"\aPurpose\x12\x17\n" +
 	"\x13PURPOSE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rPURPOSE_PROBE\x10\x01\x12\x12\n" +
@@ -449,7 +453,8 @@ const file_rondo_handshake_proto_rawDesc = "" +
 	"\x10PURPOSE_REMOTING\x10\x03\x12\x10\n" +
 	"\fPURPOSE_LANE\x10\x04\x12\x16\n" +
 	"\x12PURPOSE_JOB_STATUS\x10\x05\x12\x19\n" +
-	"\x15PURPOSE_WORKER_STATUS\x10\x06\"\xd9\x01\n" +
+	"\x15PURPOSE_WORKER_STATUS\x10\x06\x12\x12\n" +
+	"\x0ePURPOSE_STRIPE\x10\a\"\xd9\x01\n" +
 	"\aWelcome\x123\n" +
 	"\arefusal\x18\x01 \x01(\x0e2\x19.rondo.v1.Welcome.RefusalR\arefusal\x12\x10\n" +
 	"\x03tls\x18\x02 \x01(\bR\x03tls\"\x86\x01\n" +

@@ -70,15 +70,15 @@ func (g *grants) receive(replica uint32, limit int) {
 	g.received[replica] = max(g.received[replica], limit)
 }
 
-// grant tells the run's sources of room for more blocks, half a window at a time.
+// grant tells the run's sources of room for more blocks, half its plan's depth at a time.
 func (a *reducer) grant(r *Run) {
 	g := &r.grants
-	if limit := min(r.first+r.depth, r.blocks); limit > g.given && (limit == r.blocks || limit-g.given >= r.depth/2) {
+	if limit := min(r.first+r.limit(), r.blocks); limit > g.given && (limit == r.blocks || limit-g.given >= r.depth/2) {
 		g.given = limit
 		g.unsent = append(g.unsent[:0], g.sources...)
 	}
 	if len(g.unsent) > 0 {
-		g.unsent = slices.DeleteFunc(g.unsent, func(rank int) bool { return a.send(r, rank, grantSeq, g.given, nil) })
+		g.unsent = slices.DeleteFunc(g.unsent, func(rank int) bool { return a.send(r, rank, grantSeq, g.given, a.widthNews(r)) })
 	}
 }
 

@@ -47,6 +47,7 @@ func (a *reducer) file(r *Run, f *link.Frame) bool {
 		r.Err = errMismatch
 	case seq == grantSeq:
 		r.grants.receive(f.From, int(f.Block))
+		r.width.hear(f)
 	case seq == requestSeq:
 		r.grants.unsent = append(r.grants.unsent, int(f.Block))
 	case seq != returnSeq:

@@ -19,6 +19,8 @@ type Config struct {
 	Port         *link.Port
 	Pool         *pool.Pool
 	Ops          *OpQueue
+	// Window is how many bytes all runs together may have open beyond their plans' depths.
+	Window int
 	// Meter may be nil.
 	Meter Meter
 }
@@ -38,7 +40,10 @@ type reducer struct {
 	blocked  map[*link.Link][]link.Key // The runs that wait for room, in turn.
 	resumed  []link.Key                // The runs that could go on at once.
 	applying int                       // How many steps wait for a user's op.
+	widened  int                       // How much of Window the runs have taken.
 	spare    []*block
+	order    []*block
+	news     [4]byte
 	out      link.Header
 	early    []link.Frame
 
@@ -201,6 +206,7 @@ func (a *reducer) dropAll() {
 // drop lets go of a run. Nothing touches its buffers afterwards.
 func (a *reducer) drop(r *Run) {
 	a.runs.remove(r)
+	a.narrow(r)
 	for _, b := range r.window {
 		if b != nil {
 			b.revokeLoans()

@@ -36,6 +36,7 @@ type Run struct {
 	blockedOn    []*link.Link // The links that have refused it a frame.
 	resuming     bool         // It has stopped to let others have a turn.
 	grants       grants
+	width        width
 	applications []*application // Those of a user's op that it waits for.
 	charges      []charge
 }

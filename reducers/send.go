@@ -41,6 +41,7 @@ func (a *reducer) transmit(r *Run, b *block, s *topology.Step, payload []byte) b
 func (a *reducer) send(r *Run, rank, seq, block int, payload []byte) bool {
 	peer := &r.peers[rank]
 	if peer.Link.Send(a.Port, a.header(r, peer.Replica, seq, block), payload) {
+		r.width.roundTrip = max(r.width.roundTrip, peer.Link.RoundTrip())
 		return true
 	}
 	if !slices.Contains(r.blockedOn, peer.Link) {

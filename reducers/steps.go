@@ -10,7 +10,10 @@ import (
 
 // advance takes every open block as far as it goes.
 func (a *reducer) advance(r *Run) {
-	for _, b := range r.window {
+	if len(r.grants.unsent) > 0 {
+		a.grant(r) // Data would fill the link again, and keep the other end waiting.
+	}
+	for _, b := range a.byUrgency(r) {
 		if b != nil {
 			a.push(r, b)
 		}
@@ -29,8 +32,11 @@ func (a *reducer) refill(r *Run) {
 		if r.blocks > 1 || len(r.grants.unsent) > 0 {
 			a.grant(r)
 		}
+		if r.blocks > r.depth && a.widen(r) {
+			a.grant(r)
+		}
 		next := r.first + len(r.window)
-		if next == r.blocks || len(r.window) == r.depth {
+		if next == r.blocks || len(r.window) == r.limit() {
 			break
 		}
 		if opened == r.depth {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // conn makes a lane safe for the replicas of a worker to share. A goroutine may send while it receives, so it takes
@@ -13,7 +14,10 @@ type conn struct {
 	lane    lane
 	fd      int
 	streams bool // Only the kernel can tell whether frames have come.
+	// roundTrip is 0 for shared memory.
+	roundTrip time.Duration
 
+	used, warm atomic.Bool // See laneList.
 	ended      atomic.Bool // The lane has failed or was closed, and must not be touched.
 	backlogged atomic.Bool // It holds bytes that only a poll will send.
 
@@ -24,8 +28,16 @@ type conn struct {
 func newConn(l *Link, lane lane) *conn {
 	c := &conn{link: l, lane: lane}
 	c.fd, c.streams = lane.descriptor()
+	if c.streams {
+		c.roundTrip = measureRoundTrip(c.fd)
+	}
+	if c.long() {
+		tuneLong(c.fd)
+	}
 	return c
 }
+
+func (c *conn) long() bool { return c.roundTrip >= longLink }
 
 func (c *conn) send(h *Header, payload []byte) bool {
 	c.sendMu.Lock()
@@ -33,6 +45,7 @@ func (c *conn) send(h *Header, payload []byte) bool {
 	if c.ended.Load() {
 		return false
 	}
+	c.link.hub.lanes.touch(c)
 	taken, err := c.lane.send(h, payload)
 	c.check(err)
 	if c.streams {
@@ -65,7 +78,11 @@ func (c *conn) poll(to receiver, signalled bool) (progress bool) {
 	if (c.link.wanted.Load() || c.backlogged.Load()) && c.flush(signalled) {
 		progress = true
 	}
-	return c.receive(to, signalled) || progress
+	if c.receive(to, signalled) || progress {
+		c.link.hub.lanes.touch(c)
+		return true
+	}
+	return false
 }
 
 func (c *conn) flush(signalled bool) (progress bool) {

@@ -27,6 +27,8 @@ type Config struct {
 	Pool      *pool.Pool
 	Transport Transport
 	Timeout   time.Duration // The job's failure timeout.
+	// Window bounds, in bytes, what the kernel holds for the streams of one link.
+	Window int
 	// Broken is told that frames to or from a worker may have been lost. It must neither block nor use the hub.
 	Broken func(worker uint64, cause error)
 }
@@ -44,9 +46,8 @@ type Hub struct {
 	view   *pb.View // The last one installed.
 	ticker poller
 
-	conns   atomic.Pointer[[]*conn] // The open lanes. The slice is replaced, never changed.
-	streams atomic.Bool             // Polling some of them takes a system call.
-	firstID atomic.Int64            // That of the replica at ports[0], or -1 before the first view.
+	lanes   laneList
+	firstID atomic.Int64 // That of the replica at ports[0], or -1 before the first view.
 
 	mu    sync.Mutex
 	links map[uint64]*Link
@@ -59,7 +60,7 @@ func NewHub(cfg Config) (*Hub, error) {
 	h := &Hub{Config: cfg, self: self.GetId(), links: map[uint64]*Link{}, tasks: tasks.New()}
 	h.ticker.hub = h
 	h.firstID.Store(-1)
-	h.conns.Store(new([]*conn))
+	h.lanes.init()
 	for range self.GetReplicas() {
 		h.ports = append(h.ports, newPort(h))
 	}
@@ -150,6 +151,7 @@ func (h *Hub) Tick() {
 		l.repeatRequest()
 	}
 	if h.view != nil {
+		h.lanes.cool()
 		h.ticker.poll(true)
 		h.watcher.review()
 	}
@@ -173,7 +175,11 @@ func (h *Hub) Carrier(worker uint64) string {
 // Accept takes a lane that another worker has dialled.
 func (h *Hub) Accept(conn *mesh.LaneConn) {
 	started := h.tasks.Start(func(context.Context) {
-		if lane, err := h.establish(conn, false); err == nil {
+		switch lane, err := h.establish(conn, false); {
+		case err != nil:
+		case conn.Stripe:
+			h.Link(conn.Worker).attachStripe(lane)
+		default:
 			h.Link(conn.Worker).attach(lane)
 		}
 	})
@@ -182,20 +188,12 @@ func (h *Hub) Accept(conn *mesh.LaneConn) {
 	}
 }
 
-// replaceConn closes one lane and has another polled. Either may be nil.
-func (h *Hub) replaceConn(old, next *conn) {
-	if old != nil {
-		old.close()
+// replaceConns closes some lanes and has another polled, unless that is nil.
+func (h *Hub) replaceConns(old []*conn, next *conn) {
+	for _, c := range old {
+		c.close()
 	}
-	h.mu.Lock()
-	conns := slices.Clone(*h.conns.Load())
-	if next != nil {
-		conns = append(conns, next)
-	}
-	conns = slices.DeleteFunc(conns, func(c *conn) bool { return c.ended.Load() })
-	h.conns.Store(&conns)
-	h.streams.Store(slices.ContainsFunc(conns, func(c *conn) bool { return c.streams }))
-	h.mu.Unlock()
+	h.lanes.update(next)
 	h.watcher.rouse() // It sleeps on the old list, and a descriptor stays open for as long as it does.
 }
 

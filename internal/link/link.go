@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -23,15 +24,18 @@ type Link struct {
 	worker uint64
 	remote *actor.PID // The other worker's hub, if frames go by remoting.
 
-	conn    atomic.Pointer[conn] // Nil while there is no lane.
-	charged atomic.Int64         // The credit in use.
-	wanted  atomic.Bool          // waiting is not empty.
+	conn    atomic.Pointer[conn]    // Nil while there is no lane.
+	stripes atomic.Pointer[[]*conn] // Its further lanes. The slice is replaced, never changed.
+	turn    atomic.Uint32           // Counts the frames that take the lanes in turn.
+	charged atomic.Int64            // The credit in use.
+	wanted  atomic.Bool             // waiting is not empty.
 
-	mu      sync.Mutex
-	waiting []*Port // Those that were refused a frame.
-	opening bool    // A lane was dialled or asked for.
-	down    bool    // The link has failed in this epoch.
-	dropped bool    // The worker has left the view.
+	mu       sync.Mutex
+	waiting  []*Port // Those that were refused a frame.
+	opening  bool    // A lane was dialled or asked for.
+	down     bool    // The link has failed in this epoch.
+	dropped  bool    // The worker has left the view.
+	striping striping
 }
 
 // Local reports whether the link leads to this worker's own replicas.
@@ -57,7 +61,7 @@ func (l *Link) Refund(size int) { l.charged.Add(-int64(size)) }
 func (l *Link) Send(from *Port, h *Header, payload []byte) (taken bool) {
 	h.size = uint32(len(payload))
 	switch c := l.conn.Load(); {
-	case c != nil && c.send(h, payload):
+	case c != nil && l.sendOnLanes(c, h, payload):
 		from.onLanes = true
 	case l.Local():
 		l.hub.forward(&Frame{Header: *h, Payload: payload})
@@ -86,6 +90,9 @@ func (l *Link) await(p *Port) {
 	}
 	l.wanted.Store(true)
 	l.open()
+	if c := l.conn.Load(); c != nil && c.long() {
+		l.considerStripes(c)
+	}
 }
 
 // offerRoom tells the ports that were refused to try again.
@@ -155,25 +162,38 @@ func (l *Link) attach(lane lane) {
 		lane.close()
 		return
 	}
-	old := l.conn.Swap(c)
+	old := l.swapLanes(c)
 	if old != nil {
 		l.fail(errReplaced)
 	}
 	l.mu.Unlock()
-	l.hub.replaceConn(old, c)
+	l.hub.replaceConns(old, c)
 	l.offerRoom()
 }
 
-// lose closes a lane that has failed, unless another has taken its place.
+// swapLanes gives the link a new first lane, or none, and returns all that it had. The caller holds mu.
+func (l *Link) swapLanes(first *conn) []*conn {
+	old := l.conn.Swap(first)
+	if old == nil {
+		return nil
+	}
+	defer l.stripes.Store(nil)
+	l.striping.sampled = time.Time{}
+	l.striping.last = traffic{}
+	return append([]*conn{old}, l.stripeList()...)
+}
+
+// lose closes the link's lanes since one has failed, unless others have taken their place.
 func (l *Link) lose(c *conn, cause error) {
+	var old []*conn
 	l.mu.Lock()
-	current := l.conn.CompareAndSwap(c, nil)
-	if current {
+	if l.conn.Load() == c || slices.Contains(l.stripeList(), c) {
+		old = l.swapLanes(nil)
 		l.fail(cause)
 	}
 	l.mu.Unlock()
-	if current {
-		l.hub.replaceConn(c, nil)
+	if old != nil {
+		l.hub.replaceConns(old, nil)
 	}
 }
 
@@ -190,6 +210,7 @@ func (l *Link) renew(eager bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.down = false
+	l.striping.refused = false
 	if len(l.waiting) > 0 || eager {
 		l.open()
 	}
@@ -208,9 +229,9 @@ func (l *Link) repeatRequest() {
 func (l *Link) drop() {
 	l.mu.Lock()
 	l.dropped = true
-	c := l.conn.Swap(nil)
+	old := l.swapLanes(nil)
 	l.mu.Unlock()
-	if c != nil {
-		l.hub.replaceConn(c, nil)
+	if old != nil {
+		l.hub.replaceConns(old, nil)
 	}
 }

@@ -21,7 +21,7 @@ func (h *Hub) dial(worker uint64) (lane, error) {
 	ctx, cancel := context.WithTimeout(h.tasks.Context(), 2*h.Timeout)
 	defer cancel()
 	if h.Transport != TCP {
-		l, err := h.dialOne(ctx, worker, true)
+		l, err := h.dialOne(ctx, worker, mesh.LocalLane)
 		if err == nil {
 			return l, nil
 		}
@@ -29,11 +29,17 @@ func (h *Hub) dial(worker uint64) (lane, error) {
 			return nil, fmt.Errorf("no shared memory with that worker (on several hosts, use RONDO_TRANSPORT=auto): %w", err)
 		}
 	}
-	return h.dialOne(ctx, worker, false)
+	return h.dialOne(ctx, worker, mesh.TCPLane)
 }
 
-func (h *Hub) dialOne(ctx context.Context, worker uint64, local bool) (lane, error) {
-	conn, err := h.Network.DialLane(ctx, worker, local)
+func (h *Hub) dialStripe(worker uint64) (lane, error) {
+	ctx, cancel := context.WithTimeout(h.tasks.Context(), 2*h.Timeout)
+	defer cancel()
+	return h.dialOne(ctx, worker, mesh.Stripe)
+}
+
+func (h *Hub) dialOne(ctx context.Context, worker uint64, kind mesh.LaneKind) (lane, error) {
+	conn, err := h.Network.DialLane(ctx, worker, kind)
 	if err != nil {
 		return nil, err
 	}

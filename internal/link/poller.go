@@ -12,14 +12,27 @@ type poller struct {
 	port     *Port
 	receiver Receiver
 
-	fds    []unix.PollFd
-	budget int // What is left of maxBurst for the present lane.
+	fds     []unix.PollFd
+	budget  int // What is left of maxBurst for the present lane.
+	partial int // Polls since one looked at the lanes that are not warm.
 }
 
-// poll looks at every lane once. Unless thorough, it misses wake-ups and closed sockets where finding them would cost a
-// system call.
+// choose returns the warm lanes, and all of them once in as many polls as there are others.
+func (p *poller) choose(thorough bool) []*conn {
+	all := *p.hub.lanes.all.Load()
+	warm := *p.hub.lanes.warm.Load()
+	if !thorough && p.partial < len(all)-len(warm) {
+		p.partial++
+		return warm
+	}
+	p.partial = 0
+	return all
+}
+
+// poll looks at the lanes once. Unless thorough, it may leave out idle ones, and misses wake-ups and closed sockets where
+// finding them would cost a system call.
 func (p *poller) poll(thorough bool) (progress bool) {
-	conns := *p.hub.conns.Load()
+	conns := p.choose(thorough)
 	candidates := 0
 	for _, c := range conns {
 		if c.streams || thorough {

@@ -81,7 +81,7 @@ func (c *cores) share(view *pb.View, self *pb.Worker, transport Transport) {
 func (p *Port) Burst(lanes bool) bool {
 	waited, eager := p.idle, p.eager()
 	polls := 1
-	if eager && (!lanes || !p.hub.streams.Load()) {
+	if eager && (!lanes || !p.hub.lanes.streams.Load()) {
 		polls = burstPolls
 	}
 	for i := range polls {
@@ -140,7 +140,7 @@ func (p *Port) Idle(lanes bool) (pollAgain bool) {
 }
 
 func (p *Port) tired(lanes bool) bool {
-	return p.idle >= idlePolls || lanes && p.idle >= idlePolls/streamPollCost && p.hub.streams.Load()
+	return p.idle >= idlePolls || lanes && p.idle >= idlePolls/streamPollCost && p.hub.lanes.streams.Load()
 }
 
 func (p *Port) takeCore() bool {

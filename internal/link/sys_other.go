@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"runtime"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,6 +21,11 @@ func writeTwo(fd int, first, second []byte) (int, error) {
 
 // checkReady fills in which descriptors are ready, without waiting.
 func checkReady(fds []unix.PollFd) { _, _ = unix.Poll(fds, 0) }
+
+// Only Linux tells a socket's round trip, so elsewhere no link counts as long.
+func measureRoundTrip(int) time.Duration { return 0 }
+func (*traffic) add(int)                 {}
+func tuneLong(int)                       {}
 
 func yieldCore()  { runtime.Gosched() }
 func changeCore() {}

@@ -10,6 +10,8 @@ import (
 // recordSize is the most that one TLS record holds.
 const recordSize = 16 << 10
 
+const readAheadTLS = 256 << 10
+
 // tlsStream is a stream under TLS. crypto/tls cannot resume a write, so it
 // writes to the socket's backlog, which always has room. It can resume a read
 // that timed out, so that is how it is told that nothing has come.
@@ -24,17 +26,31 @@ type tlsStream struct {
 type underTLS struct {
 	net.Conn
 	socket *socket
+	// crypto/tls asks for a record or two at a time, and a system call for each would cost more than to decrypt it.
+	buffer, ahead []byte
 }
 
 func (u *underTLS) Read(p []byte) (int, error) {
 	if u.socket == nil {
 		return u.Conn.Read(p)
 	}
-	n, _, err := u.socket.read(p, nil)
+	if len(u.ahead) > 0 {
+		n := copy(p, u.ahead)
+		u.ahead = u.ahead[n:]
+		return n, nil
+	}
+	n, _, err := u.socket.read(p, u.buffer)
 	if n == 0 && err == nil {
 		return 0, os.ErrDeadlineExceeded
 	}
-	return n, err
+	if n < len(p) {
+		return n, err
+	}
+	u.ahead = u.buffer[:n-len(p)]
+	if u.buffer == nil {
+		u.buffer = make([]byte, readAheadTLS) // A lane that carries only small frames does without.
+	}
+	return len(p), nil
 }
 
 func (u *underTLS) Write(p []byte) (int, error) {

@@ -76,7 +76,7 @@ func (w *watcher) run(ctx context.Context) {
 func (w *watcher) sleep(ctx context.Context, fds []unix.PollFd) []unix.PollFd {
 	// From here on, whatever changes the lanes also rings the bell.
 	w.asleep.Store(true)
-	conns := *w.hub.conns.Load()
+	conns := *w.hub.lanes.all.Load()
 	quiet := ctx.Err() == nil
 	for _, c := range conns {
 		quiet = c.doze() && quiet

@@ -7,6 +7,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/rondo-go/rondo/messages"
 )
 
 // authenticated is a connection just past its handshake.
@@ -34,7 +36,7 @@ func (n *node) shake(ctx context.Context, conn net.Conn, side func(net.Conn, *tl
 		conn.Close()
 		return nil, err
 	}
-	a := &authenticated{LaneConn{Worker: agreed.worker, Conn: conn}, agreed}
+	a := &authenticated{LaneConn{Worker: agreed.worker, Stripe: agreed.purpose == messages.Hello_PURPOSE_STRIPE, Conn: conn}, agreed}
 	if agreed.tls {
 		a.Secure = func(c net.Conn) *tls.Conn { return side(c, n.keys.tls) }
 	}

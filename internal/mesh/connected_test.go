@@ -14,12 +14,12 @@ func (l *local) refuseNewConnections(t *testing.T, c *child) {
 }
 
 func TestARefusalIsNoSignOfDeathWhileAConnectionIsOpen(t *testing.T) {
-	lane := func(sameHost bool) func(*testing.T, *local, *child) {
+	lane := func(kind LaneKind) func(*testing.T, *local, *child) {
 		return func(t *testing.T, l *local, c *child) {
 			if runtime.GOOS != "linux" {
 				t.Skip("only Linux shows which lanes are open")
 			}
-			lane := must(l.DialLane(testContext(t), c.self.Id, sameHost))
+			lane := must(l.DialLane(testContext(t), c.self.Id, kind))
 			t.Cleanup(func() { lane.Conn.Close() })
 			wantEcho(t, lane.Conn)
 		}
@@ -31,14 +31,14 @@ func TestARefusalIsNoSignOfDeathWhileAConnectionIsOpen(t *testing.T) {
 			l.Forget(c.self.Id)
 			l.node.remoting.open.Wait()
 		},
-		"a TCP lane":   lane(false),
-		"a local lane": lane(true),
+		"a TCP lane":   lane(TCPLane),
+		"a local lane": lane(LocalLane),
 	} {
 		t.Run(name, func(t *testing.T) {
 			l, c := startPair(t)
 			connect(t, l, c)
 			l.refuseNewConnections(t, c)
-			_, err := l.DialLane(testContext(t), c.self.Id, false)
+			_, err := l.DialLane(testContext(t), c.self.Id, TCPLane)
 			wantError(t, err, "refused")
 			l.wantNone(t, "dead")
 
@@ -55,7 +55,7 @@ func TestALaneCountsUntilItsLastDescriptorIsClosed(t *testing.T) {
 		t.Skip("only Linux shows which lanes are open")
 	}
 	l, c := startPair(t)
-	lane := must(l.DialLane(testContext(t), c.self.Id, false))
+	lane := must(l.DialLane(testContext(t), c.self.Id, TCPLane))
 	own := must(lane.Conn.(*net.TCPConn).File())
 	lane.Conn.Close()
 	if !l.Connected(c.self.Id) || l.Connected(newID()) {

@@ -56,14 +56,14 @@ func (n *node) introduce(ctx context.Context, conn net.Conn, ask terms, stall ti
 	return a, nil
 }
 
-func (n *node) DialLane(ctx context.Context, worker uint64, local bool) (*LaneConn, error) {
+func (n *node) DialLane(ctx context.Context, worker uint64, kind LaneKind) (*LaneConn, error) {
 	if n.tasks.Context().Err() != nil {
 		return nil, net.ErrClosed
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(n.tasks.Context(), cancel)()
-	a, err := n.dialLane(ctx, worker, local)
+	a, err := n.dialLane(ctx, worker, kind)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open a lane: %w", errors.Join(ctx.Err(), err))
 	}
@@ -83,9 +83,12 @@ func (n *node) acceptLane(a *authenticated) {
 	n.listener().LaneAccepted(&a.LaneConn)
 }
 
-func (n *node) dialLane(ctx context.Context, worker uint64, local bool) (*authenticated, error) {
-	if !local {
+func (n *node) dialLane(ctx context.Context, worker uint64, kind LaneKind) (*authenticated, error) {
+	if kind == TCPLane {
 		return n.dial(ctx, worker, messages.Hello_PURPOSE_LANE, n.config.patience())
+	}
+	if kind == Stripe {
+		return n.dial(ctx, worker, messages.Hello_PURPOSE_STRIPE, n.config.patience())
 	}
 	// A failure here proves nothing: the worker may be on another host.
 	conn, err := dialLocal(ctx, worker)

@@ -43,6 +43,7 @@ func newDoor(n *node) *door {
 			messages.Hello_PURPOSE_GOSSIP:   n.gossip.transport.accept,
 			messages.Hello_PURPOSE_REMOTING: n.remoting.accept,
 			messages.Hello_PURPOSE_LANE:     n.acceptLane,
+			messages.Hello_PURPOSE_STRIPE:   n.acceptLane,
 		},
 	}
 }

@@ -93,7 +93,7 @@ func TestFabricCarriesOnlyRondoMessagesToKnownWorkers(t *testing.T) {
 		one.Probe(9)
 		one.Probe(2)
 		one.heard(t)
-		_, err := one.DialLane(t.Context(), 2, false)
+		_, err := one.DialLane(t.Context(), 2, TCPLane)
 		wantError(t, err, "no lanes")
 	})
 }

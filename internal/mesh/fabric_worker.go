@@ -56,7 +56,7 @@ func (a *attached) Connected(worker uint64) bool {
 	return a.fabric.workers[worker] != nil
 }
 
-func (*attached) DialLane(context.Context, uint64, bool) (*LaneConn, error) {
+func (*attached) DialLane(context.Context, uint64, LaneKind) (*LaneConn, error) {
 	return nil, fmt.Errorf("a fabric has no lanes, so send messages instead: %w", errors.ErrUnsupported)
 }
 

@@ -45,9 +45,8 @@ type Network interface {
 	// Connected reports whether a connection of remoting or a lane, dialled by
 	// either end, is open between this worker and another.
 	Connected(worker uint64) bool
-	// DialLane opens an authenticated connection for a lane: a Unix socket if
-	// local is set, which reaches only workers of this host, and else TCP.
-	DialLane(ctx context.Context, worker uint64, local bool) (*LaneConn, error)
+	// DialLane opens an authenticated connection for a lane.
+	DialLane(ctx context.Context, worker uint64, kind LaneKind) (*LaneConn, error)
 	// Close ends every connection and goroutine. The port closes last.
 	Close()
 }
@@ -100,11 +99,25 @@ type Listener interface {
 	LaneAccepted(*LaneConn)
 }
 
+// LaneKind is the kind of connection that a lane gets.
+type LaneKind uint8
+
+// The kinds of lane.
+const (
+	TCPLane LaneKind = iota
+	// LocalLane is a Unix socket, which reaches only workers of this host.
+	LocalLane
+	// Stripe is a TCP lane that joins those already open to a worker. Any other replaces them.
+	Stripe
+)
+
 // LaneConn is an authenticated connection on which no byte past the handshake
 // has been read. Its receiver must close it.
 type LaneConn struct {
 	// Worker is the other end.
 	Worker uint64
+	// Stripe says that it was dialled as one.
+	Stripe bool
 	// Conn is a *net.UnixConn or a *net.TCPConn, with no deadline set.
 	Conn net.Conn
 	// Secure is nil if the traffic stays plain. Otherwise it wraps Conn, or a

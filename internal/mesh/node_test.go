@@ -129,7 +129,7 @@ func TestLaneOverTCP(t *testing.T) {
 	for _, useTLS := range []bool{false, true} {
 		t.Run(fmt.Sprint("tls=", useTLS), func(t *testing.T) {
 			l, c := startPair(t, func(c *Config) { c.ForceTLS = useTLS })
-			lane := must(l.DialLane(testContext(t), c.self.Id, false))
+			lane := must(l.DialLane(testContext(t), c.self.Id, TCPLane))
 			defer lane.Conn.(*net.TCPConn).Close()
 			conn := secured(lane)
 			wantEcho(t, conn)
@@ -145,7 +145,7 @@ func TestDialLaneHonoursItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	mute := &messages.Worker{Id: newID(), Address: startServer(t, func(net.Conn) { cancel() }).address()}
 	l.Learn(mute)
-	if _, err := l.DialLane(ctx, mute.Id, false); !errors.Is(err, context.Canceled) {
+	if _, err := l.DialLane(ctx, mute.Id, TCPLane); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -158,7 +158,7 @@ func TestClosedNetworkIsInert(t *testing.T) {
 	l.Probe(c.self.Id)
 	l.Forget(c.self.Id)
 	l.send(c.self.Id, ControlPath, "echo", &messages.Begun{})
-	if _, err := l.DialLane(t.Context(), c.self.Id, false); !errors.Is(err, net.ErrClosed) {
+	if _, err := l.DialLane(t.Context(), c.self.Id, TCPLane); !errors.Is(err, net.ErrClosed) {
 		t.Errorf("got %v", err)
 	}
 	must(Listen(testConfig(0, 1))).Close() // never started

@@ -33,11 +33,11 @@ func TestKillIsProvenByAClosedConnection(t *testing.T) {
 func TestAnyDialReportsProof(t *testing.T) {
 	l, c := startPair(t)
 	c.kill()
-	if _, err := l.DialLane(testContext(t), c.self.Id, true); err == nil {
+	if _, err := l.DialLane(testContext(t), c.self.Id, LocalLane); err == nil {
 		t.Fatal("reached a dead worker")
 	}
 	l.wantNone(t, "dead") // A local lane proves nothing.
-	_, err := l.DialLane(testContext(t), c.self.Id, false)
+	_, err := l.DialLane(testContext(t), c.self.Id, TCPLane)
 	wantError(t, err, "dead")
 	l.await(t, dead(c.self.Id))
 }
@@ -75,7 +75,7 @@ func TestWorkerThatNeverAnsweredIsNeverProvenDead(t *testing.T) {
 	for _, address := range []string{reservePort(t), c.self.Address} {
 		stranger := &messages.Worker{Id: newID(), Address: address}
 		l.Learn(stranger)
-		if _, err := l.DialLane(testContext(t), stranger.Id, false); err == nil {
+		if _, err := l.DialLane(testContext(t), stranger.Id, TCPLane); err == nil {
 			t.Fatal("reached a worker that does not exist")
 		}
 	}
@@ -105,7 +105,7 @@ func TestProbeOutlastsADyingProcess(t *testing.T) {
 				}
 			})
 			l.Learn(&messages.Worker{Id: first.self.Id, Address: s.address()})
-			must(l.DialLane(testContext(t), first.self.Id, false)).Conn.Close()
+			must(l.DialLane(testContext(t), first.self.Id, TCPLane)).Conn.Close()
 			l.Probe(first.self.Id)
 			l.await(t, dead(first.self.Id))
 			if dials.Load() < 4 {

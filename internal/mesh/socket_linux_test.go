@@ -12,7 +12,7 @@ import (
 
 func TestLocalLaneIsAPlainUnixSocket(t *testing.T) {
 	l, c := startPair(t, forceTLS)
-	lane := must(l.DialLane(testContext(t), c.self.Id, true))
+	lane := must(l.DialLane(testContext(t), c.self.Id, LocalLane))
 	defer lane.Conn.Close()
 	if lane.Secure != nil || lane.Worker != c.self.Id {
 		t.Errorf("got %+v", lane)
@@ -23,7 +23,7 @@ func TestLocalLaneIsAPlainUnixSocket(t *testing.T) {
 
 func TestBlackHoleEndsAConnectionAfterTwoTimeouts(t *testing.T) {
 	l, c := startPair(t, func(c *Config) { c.Timeout = 8 * time.Second })
-	lane := must(l.DialLane(testContext(t), c.self.Id, false))
+	lane := must(l.DialLane(testContext(t), c.self.Id, TCPLane))
 	defer lane.Conn.Close()
 	check(t, control(lane.Conn.(*net.TCPConn), func(fd int) error {
 		got := [3]int{

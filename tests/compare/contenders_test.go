@@ -36,9 +36,12 @@ func parseTimings(b *testing.B, output string) (timings []timing) {
 
 func (c cell) benchCommand(b *testing.B) procs.Command {
 	warmup, timed := calls(c.ranks(), c.size)
-	size := strconv.Itoa(c.size)
-	command := procs.Build(b, "cmd/rondo").With("bench", c.collective, "--json", "--replicas", strconv.Itoa(c.replicas))
-	return command.With("-b", size, "-e", size, "-w", strconv.Itoa(warmup), "-n", strconv.Itoa(timed))
+	return benchCommand(b, c.collective, c.size, warmup, timed).With("--replicas", strconv.Itoa(c.replicas))
+}
+
+func benchCommand(b *testing.B, collective string, size, warmup, timed int) procs.Command {
+	command := procs.Build(b, "cmd/rondo").With("bench", collective, "--json", "-b", strconv.Itoa(size), "-e", strconv.Itoa(size))
+	return command.With("-w", strconv.Itoa(warmup), "-n", strconv.Itoa(timed))
 }
 
 func (c cell) rondo(b *testing.B) timing {

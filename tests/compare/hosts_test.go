@@ -2,6 +2,7 @@ package compare
 
 import (
 	"crypto/rand"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -9,19 +10,27 @@ import (
 	"github.com/rondo-go/rondo/tests/internal/procs"
 )
 
-// onHosts runs one worker on each host.
-func (c cell) onHosts(b *testing.B, hosts []*netns.Host, plaintext bool) timing {
-	first := hosts[0].IP + ":7946"
-	job := []string{"RONDO_JOIN=" + first, "RONDO_WORKERS=" + strconv.Itoa(len(hosts)), "RONDO_SECRET=" + rand.Text(), "RONDO_PLAINTEXT=" + strconv.FormatBool(plaintext)}
+// jobOn returns the variables that all workers of a new job share.
+func jobOn(hosts []*netns.Host) []string {
+	return []string{"RONDO_JOIN=" + hosts[0].IP + ":7946", "RONDO_BIND=:7946", "RONDO_SECRET=" + rand.Text()}
+}
+
+// runOnHosts runs one worker on each host, and returns the first one's output.
+func runOnHosts(b *testing.B, hosts []*netns.Host, command procs.Command, env ...string) string {
+	job := jobOn(hosts)
 	var workers []*procs.Process
 	for rank, host := range hosts {
-		own := []string{"RONDO_RANK=" + strconv.Itoa(rank), "RONDO_BIND=" + host.IP + ":7946"}
-		workers = append(workers, procs.Start(b, host.Command(c.benchCommand(b)...), append(own, job...)...))
+		own := []string{"RONDO_RANK=" + strconv.Itoa(rank), "RONDO_WORKERS=" + strconv.Itoa(len(hosts))}
+		workers = append(workers, procs.Start(b, host.Command(command...), slices.Concat(own, job, env)...))
 	}
 	for _, worker := range workers {
 		worker.Succeeds()
 	}
-	return parseTimings(b, workers[0].Output())[0]
+	return workers[0].Output()
+}
+
+func (c cell) onHosts(b *testing.B, hosts []*netns.Host, plaintext bool) timing {
+	return parseTimings(b, runOnHosts(b, hosts, c.benchCommand(b), "RONDO_PLAINTEXT="+strconv.FormatBool(plaintext)))[0]
 }
 
 // BenchmarkHosts needs root, to make network namespaces.

@@ -73,17 +73,17 @@ var brokenPeer = procs.Register("process-broken-peer", func([]string) error {
 		"4 GiB":                       laneHeader(math.MaxUint32),
 		"garbage after a stray chunk": append(laneHeader(8), garbage...),
 	} {
-		for _, local := range []bool{false, true} {
-			if err := closedAfter(network, worker, local, frame); err != nil {
-				return fmt.Errorf("%s, local %v: %w", name, local, err)
+		for _, kind := range []mesh.LaneKind{mesh.TCPLane, mesh.LocalLane} {
+			if err := closedAfter(network, worker, kind, frame); err != nil {
+				return fmt.Errorf("%s, kind %v: %w", name, kind, err)
 			}
 		}
 	}
 	return nil
 })
 
-func closedAfter(network mesh.Network, worker uint64, local bool, frame []byte) error {
-	lane, err := network.DialLane(context.Background(), worker, local)
+func closedAfter(network mesh.Network, worker uint64, kind mesh.LaneKind, frame []byte) error {
+	lane, err := network.DialLane(context.Background(), worker, kind)
 	if err != nil {
 		return err
 	}

@@ -34,13 +34,17 @@ type networkJob struct {
 	env     []string
 }
 
-func startNetworkJob(t *testing.T, hosts []*netns.Host, program procs.Command, env ...string) *networkJob {
+func newNetworkJob(t *testing.T, hosts []*netns.Host, program procs.Command, env ...string) *networkJob {
 	var join []string
 	for _, h := range hosts {
 		join = append(join, h.IP+":7000")
 	}
 	env = append(env, "RONDO_SECRET="+rand.Text(), "RONDO_BIND=:7000", "RONDO_JOIN="+strings.Join(join, ","))
-	j := &networkJob{t: t, hosts: hosts, program: program, env: env}
+	return &networkJob{t: t, hosts: hosts, program: program, env: env}
+}
+
+func startNetworkJob(t *testing.T, hosts []*netns.Host, program procs.Command, env ...string) *networkJob {
+	j := newNetworkJob(t, hosts, program, env...)
 	founders := make([]*procs.Process, len(hosts))
 	for rank := range hosts {
 		founders[rank] = j.start(rank)

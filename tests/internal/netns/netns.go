@@ -30,18 +30,26 @@ func New(t testing.TB, n int) []*Host {
 	t.Helper()
 	hub := isolate(t, "switch")
 	hub.Run("ip link add name switch type bridge && ip link set dev switch up")
-	hosts, names := make([]*Host, n), make([]string, n)
+	hosts := make([]*Host, n)
 	for i := range hosts {
 		h := isolate(t, fmt.Sprint("host", i))
 		h.IP = fmt.Sprint("192.0.2.", i+1)
 		hub.Run(fmt.Sprintf("ip link add name %[1]s type veth peer name eth0 index 100 netns %[2]s && ip link set dev %[1]s master switch up", h.Name, h.pid))
 		h.Run("ip address add " + h.IP + "/24 dev eth0 && ip link set dev eth0 up")
-		hosts[i], names[i] = h, h.IP+" "+h.Name
+		hosts[i] = h
+	}
+	introduce(hosts)
+	return hosts
+}
+
+func introduce(hosts []*Host) {
+	var names []string
+	for _, h := range hosts {
+		names = append(names, h.IP+" "+h.Name)
 	}
 	for _, h := range hosts {
 		h.SetNames(names...)
 	}
-	return hosts
 }
 
 func isolate(t testing.TB, name string) *Host {
