@@ -17,7 +17,7 @@ func readOneSetting(name, value string) (*settings, error) {
 }
 
 func describeSettings(s *settings) string {
-	return fmt.Sprint(s.shared(), s.startTimeout, s.stallWarning, s.plaintext, s.zone)
+	return fmt.Sprint(s.shared(), s.startTimeout, s.stallWarning, s.plaintext, s.zone, s.window)
 }
 
 func TestUntidySettingsMeanTheSame(t *testing.T) {

@@ -29,8 +29,10 @@ const (
 	// minStriped is the smallest payload that does not go by the first lane when that has room. Congestion control has
 	// the best measure of a lane that is in steady use.
 	minStriped = 32 << 10
-	// minSample is the shortest time over which a link's rate is measured, and is at least two round trips.
-	minSample = 20 * time.Millisecond
+	// A link's rate is measured over at least so many round trips and so much time. A mended loss has much data
+	// acknowledged at once, which a shorter sample would take for speed.
+	sampleTrips = 8
+	minSample   = 20 * time.Millisecond
 )
 
 // traffic is what the kernel has counted on some streams since they opened.
@@ -106,7 +108,7 @@ func (l *Link) stripeList() []*conn {
 func (l *Link) considerStripes(first *conn) {
 	s := &l.striping
 	took := time.Since(s.sampled)
-	if took < max(minSample, 2*first.roundTrip) || s.dialling > 0 || s.refused {
+	if took < max(minSample, sampleTrips*first.roundTrip) || s.dialling > 0 || s.refused {
 		return
 	}
 	stripes := l.stripeList()
