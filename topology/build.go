@@ -101,11 +101,15 @@ func Build(spec Spec, layout Layout, rank int) (*Schedule, error) {
 	if !ok {
 		return nil, spec.inapplicable()
 	}
-	b := newBuilder(spec, newCensus(layout, spec.Ranks), m, rank)
+	return m.build(spec, newCensus(layout, spec.Ranks), rank), nil
+}
+
+func (m method) build(spec Spec, c *census, rank int) *Schedule {
+	b := newBuilder(spec, c, m, rank)
 	m.generate(b)
 	s := b.finish()
 	s.InPlace = s.runsInPlace()
-	return s, nil
+	return s
 }
 
 // method returns the method that the spec names, if it applies.

@@ -28,7 +28,12 @@ func (m *model) directGather() nanoseconds { return m.direct(m.slowest().time(m.
 
 func (m *model) directAllToAll() nanoseconds { return m.crowded().time(m.allAtOnce(m.ranks)) }
 
+// treeGather is not for a few workers of one host. All its ranks must learn the lengths first, and there that
+// round costs more than the root's messages do.
 func (m *model) treeGather() nanoseconds {
+	if m.hosts == 1 && m.workers <= maxDirect {
+		return never
+	}
 	return m.relaying(m.slowest().time(m.bundled(ceilLog2(m.ranks), m.ranks-1, m.ranks)))
 }
 

@@ -1,7 +1,7 @@
 package topology
 
 import (
-	"container/heap"
+	"math/bits"
 	"slices"
 	"time"
 )
@@ -68,24 +68,40 @@ type event struct {
 	wire  time.Duration
 }
 
-type events []event
+// events is a radix heap, which takes less time than a binary one does for tens of millions of them. No
+// event may be earlier than the last one taken.
+type events struct {
+	now     time.Duration
+	buckets [64][]event // by the highest bit in which the time differs from now
+	count   int
+}
 
-func (q events) Len() int           { return len(q) }
-func (q events) Less(i, j int) bool { return q[i].at < q[j].at }
-func (q events) Swap(i, j int)      { q[i], q[j] = q[j], q[i] }
-func (q *events) Push(any)          {}
-func (q *events) Pop() any          { return nil }
-
-// put and take leave the appending and the cutting out of Push and Pop, which would allocate for every event.
 func (q *events) put(e event) {
-	*q = append(*q, e)
-	heap.Push(q, nil)
+	q.file(e)
+	q.count++
+}
+
+func (q *events) file(e event) {
+	i := bits.Len64(uint64(e.at ^ q.now))
+	q.buckets[i] = append(q.buckets[i], e)
 }
 
 func (q *events) take() event {
-	heap.Pop(q)
-	e := (*q)[len(*q)-1]
-	*q = (*q)[:len(*q)-1]
+	if len(q.buckets[0]) == 0 {
+		i := slices.IndexFunc(q.buckets[:], func(b []event) bool { return len(b) > 0 })
+		soonest := q.buckets[i]
+		q.buckets[i] = soonest[:0]
+		q.now = soonest[0].at
+		for k := range soonest {
+			q.now = min(q.now, soonest[k].at)
+		}
+		for _, e := range soonest {
+			q.file(e)
+		}
+	}
+	e := q.buckets[0][0]
+	q.buckets[0] = q.buckets[0][1:]
+	q.count--
 	return e
 }
 
@@ -121,8 +137,9 @@ func (c *modelledCall) edge(from, to int) *edge {
 	return e
 }
 
-// add keeps what the model needs of a rank's schedule, since those of all ranks may not fit in memory.
-func (c *modelledCall) add(spec Spec, rank int, s *Schedule) {
+// add keeps what the model needs of a rank's schedule, since those of all ranks may not fit in memory. Its peers
+// are taken to be so many ranks further round the circle.
+func (c *modelledCall) add(spec Spec, rank int, s *Schedule, turn int) {
 	inputs, outputs := spec.buffers(rank)
 	block, depth := s.Blocks(0, 64, max(inputs, outputs), false)
 	c.parts = s.Parts
@@ -135,9 +152,9 @@ func (c *modelledCall) add(spec Spec, rank int, s *Schedule) {
 		for k := range steps {
 			step := &steps[k]
 			if step.Action == Send {
-				round.sends = append(round.sends, modelledSend{c.edge(rank, step.Peer), int32(step.Seq), int32(step.A.width())})
+				round.sends = append(round.sends, modelledSend{c.edge(rank, (step.Peer+turn)%spec.Ranks), int32(step.Seq), int32(step.A.width())})
 			} else if step.Receives() {
-				e := c.edge(step.Peer, rank)
+				e := c.edge((step.Peer+turn)%spec.Ranks, rank)
 				e.rounds = append(e.rounds, int32(i))
 				round.receives++
 			}
@@ -166,7 +183,7 @@ func (c *modelledCall) run() (took time.Duration, ended bool) {
 	for r := range c.ranks {
 		c.refill(&c.ranks[r])
 	}
-	for len(c.queue) > 0 {
+	for c.queue.count > 0 {
 		c.deliver(c.queue.take())
 	}
 	for r := range c.ranks {

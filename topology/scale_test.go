@@ -23,6 +23,7 @@ var largeCalls = []largeCall{
 	{"reduce-scatter", ReduceScatter, 256 << 20},
 	{"gather", Gather, 256 << 20},
 	{"scatter", Scatter, 256 << 20},
+	{"reduce-shards", ReduceShards, 256 << 20},
 	{"all-to-all-128KiB", AllToAll, 128 << 10},
 }
 
@@ -38,7 +39,7 @@ func (c largeCall) bytes(ranks int) int64 {
 func (c largeCall) bound(ranks, perHost int) time.Duration {
 	foreign := c.total * int64(ranks-perHost) / int64(ranks)
 	switch c.collective {
-	case AllReduce:
+	case AllReduce, ReduceShards:
 		foreign *= 2
 	case Broadcast:
 		foreign = c.total
@@ -67,8 +68,17 @@ func simulate(t testing.TB, spec Spec, layout Layout, bytes int64) (*modelledCal
 	t.Helper()
 	spec.Algorithm = Choose(spec, layout, bytes)
 	call := newModelledCall(layout, bytes)
+	// This is Build, but for counting the layout once for all ranks.
+	chosen, _ := spec.method()
+	counted := newCensus(layout, spec.Ranks)
+	first := chosen.build(spec, counted, 0)
 	for rank := range spec.Ranks {
-		call.add(spec, rank, plan(t, spec, layout, bytes, rank))
+		if spec.Collective.byRank() && spec.Algorithm == Doubling {
+			// These are long, and each rank's messages are those of rank 0, turned round the circle.
+			call.add(spec, rank, first, rank)
+		} else {
+			call.add(spec, rank, chosen.build(spec, counted, rank), 0)
+		}
 	}
 	took, ended := call.run()
 	if !ended {
@@ -108,7 +118,7 @@ func eachLargeJob(b *testing.B, measure func(b *testing.B, c largeCall, ranks, p
 // Its figures are simulated, and so the same on every run: give it -benchtime 1x.
 func BenchmarkLargeJobsSimulated(b *testing.B) {
 	eachLargeJob(b, func(b *testing.B, c largeCall, ranks, perHost int) {
-		spec, layout := Spec{Collective: c.collective, Ranks: ranks}, jobLayout(ranks, perHost)
+		spec, layout := Spec{Collective: c.collective, Ranks: ranks, Shards: ranks}, jobLayout(ranks, perHost)
 		for b.Loop() {
 			call, took := simulate(b, spec, layout, c.bytes(ranks))
 			b.ReportMetric(took.Seconds()*1000, "simulated-ms")
@@ -125,7 +135,7 @@ func BenchmarkLargeJobsSimulated(b *testing.B) {
 func BenchmarkLargeJobsPlanning(b *testing.B) {
 	eachLargeJob(b, func(b *testing.B, c largeCall, ranks, perHost int) {
 		for b.Loop() {
-			took, allocated := planningCost(b, Spec{Collective: c.collective, Ranks: ranks}, jobLayout(ranks, perHost), c.bytes(ranks))
+			took, allocated := planningCost(b, Spec{Collective: c.collective, Ranks: ranks, Shards: ranks}, jobLayout(ranks, perHost), c.bytes(ranks))
 			b.ReportMetric(took.Seconds()*1000, "ms/rank")
 			b.ReportMetric(float64(allocated)/(1<<20), "MiB/rank")
 		}

@@ -116,7 +116,8 @@ func TestAWorkerOpensFewLanes(t *testing.T) {
 	var calls sync.WaitGroup
 	for _, w := range job {
 		calls.Go(func() {
-			for _, collective := range partedCollectives {
+			// On one host, a gather or a scatter of so few goes straight to the root.
+			for _, collective := range []string{"AllGather", "AllToAll", "ReduceScatter"} {
 				c := reference.Case{Collective: collective, Type: "int32", Op: rondo.Sum, Length: 5, Ragged: true}
 				if err := c.Succeeds(ctx, w.Groups()[0]); err != nil {
 					t.Error(err)
