@@ -30,14 +30,14 @@ type Difference struct{ Members, Lost, Left, Joined []uint32 }
 // Compare returns the difference between a view and any later one. With no
 // earlier view, nobody has come or gone.
 func Compare(old, next *pb.View) Difference {
-	d := Difference{Members: replicasOf(next)}
+	d := Difference{Members: agree.Replicas(next)}
 	if old == nil {
 		return d
 	}
 	for id := old.GetNextReplica(); id < next.GetNextReplica(); id++ {
 		d.Joined = append(d.Joined, id)
 	}
-	for _, id := range slices.Concat(replicasOf(old), d.Joined) {
+	for _, id := range slices.Concat(agree.Replicas(old), d.Joined) {
 		switch _, present := slices.BinarySearch(d.Members, id); {
 		case present:
 		case agree.IsLost(next.GetLost(), id):
@@ -49,14 +49,6 @@ func Compare(old, next *pb.View) Difference {
 	return d
 }
 
-// replicasOf lists a view's replicas, which ascend.
-func replicasOf(view *pb.View) (ids []uint32) {
-	for _, member := range view.GetMembers() {
-		ids = append(ids, member.GetReplicas()...)
-	}
-	return ids
-}
-
 // reason is one cause of a view change, with its particulars.
 type reason struct {
 	cause Cause
@@ -65,8 +57,10 @@ type reason struct {
 
 // explain says why a decision was made. buried were proven dead.
 func explain(old, next *roster, d *pb.Decision, buried []uint64) (reasons []reason) {
+	seen := map[reason]bool{}
 	add := func(cause Cause, text string) {
-		if r := (reason{cause, strings.ToValidUTF8(text, "?")}); !slices.Contains(reasons, r) {
+		if r := (reason{cause, strings.ToValidUTF8(text, "?")}); !seen[r] {
+			seen[r] = true
 			reasons = append(reasons, r)
 		}
 	}
@@ -76,12 +70,14 @@ func explain(old, next *roster, d *pb.Decision, buried []uint64) (reasons []reas
 		}
 		return []reason{{Formed, "the job formed"}}
 	}
+	departed := slices.Sorted(slices.Values(d.GetDeparted()))
+	buried = slices.Sorted(slices.Values(buried))
 	difference := Compare(old.view, next.view)
 	for _, id := range difference.Lost {
 		switch worker := old.place(id).worker; {
-		case next.address(worker) != "" || slices.Contains(d.GetDeparted(), worker):
+		case next.address(worker) != "" || among(departed, worker):
 			add(Failed, fmt.Sprintf("replica %d failed or was killed", id))
-		case slices.Contains(buried, worker):
+		case among(buried, worker):
 			add(Died, fmt.Sprintf("replica %d died with the worker at %s", id, old.address(worker)))
 		default:
 			add(Evicted, fmt.Sprintf("replica %d was evicted: the worker at %s could not be reached", id, old.address(worker)))
@@ -103,4 +99,9 @@ func explain(old, next *roster, d *pb.Decision, buried []uint64) (reasons []reas
 		add(GroupChange, "a group was closed, or calls were redone after a broken link or a crashed reducer")
 	}
 	return reasons
+}
+
+func among(sorted []uint64, worker uint64) bool {
+	_, found := slices.BinarySearch(sorted, worker)
+	return found
 }

@@ -16,6 +16,7 @@ type group struct {
 	routes *Routes
 	pairs  []uint64 // The groups of its transfers, which end with it.
 
+	calling bool // It is in the replica's list of that name.
 	closing bool
 	closed  chan<- struct{} // Tells the first caller of Close.
 }

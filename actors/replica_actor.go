@@ -22,6 +22,7 @@ type replicaActor struct {
 	ledger  *agree.Ledger // Nil until the replica is admitted.
 	roster  *roster
 	groups  map[uint64]*group
+	calling []*group // Those that may have an open call, so that a tick need not look at the rest.
 	closing []*group
 	leaving bool
 	asked   uint64 // The last epoch in which it asked for a view change.
@@ -153,6 +154,10 @@ func (r *replicaActor) enter(t *Task) {
 	}
 	if t.Objection != nil && t.ctx.Err() != nil {
 		r.cancelled = append(r.cancelled, t)
+	}
+	if !t.group.calling {
+		t.group.calling = true
+		r.calling = append(r.calling, t.group)
 	}
 	r.ledger.Begin(t.group.log, &t.Entry)
 }

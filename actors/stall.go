@@ -27,6 +27,9 @@ type stall struct {
 	warned   time.Duration // and at the last warning
 	begun    map[uint32]bool
 	followed uint64 // the latest epoch in which the next rank was timing the call too
+
+	epoch  uint64        // that of the call's team, at the last tick
+	redone time.Duration // the age at which that last changed
 }
 
 // oldestTask returns nil if the group has no open call.
@@ -41,9 +44,12 @@ func oldestTask(log *agree.Log) *Task {
 // tick times the calls that are open, and asks for another tick if there are any.
 func (r *replicaActor) tick() {
 	timing := false
-	for _, log := range r.ledger.Logs() {
-		switch t := oldestTask(log); {
-		case t == nil:
+	r.calling = slices.DeleteFunc(r.calling, func(g *group) bool {
+		g.calling = !g.log.Closed() && g.log.Oldest() != nil
+		return !g.calling
+	})
+	for _, g := range r.calling {
+		switch log, t := g.log, oldestTask(g.log); {
 		case !t.patient():
 			r.timeStall(t, log.Team())
 			timing = true
@@ -72,6 +78,10 @@ func (r *replicaActor) timeCancelled() {
 
 func (r *replicaActor) timeStall(t *Task, team *agree.Team) {
 	s := &t.stall
+	if s.epoch != team.Epoch {
+		s.epoch = team.Epoch
+		s.redone = s.age
+	}
 	s.age += r.w.TickInterval()
 	due := max(2*s.warned, r.w.StallWarning)
 	switch {
@@ -79,14 +89,29 @@ func (r *replicaActor) timeStall(t *Task, team *agree.Team) {
 		r.warn(t, team)
 		s.warned = s.age
 		s.begun = nil
-	case s.begun == nil && s.age >= due-min(inquiryInterval, due/2) && (len(team.Members) <= smallGroup || s.followed != team.Epoch):
+	case s.begun == nil && s.age >= due-min(inquiryInterval, due/2) && s.asksAll(team, r.w.StallWarning):
 		s.inquired = s.age
 		s.begun = map[uint32]bool{}
 		r.inquire(t, team, team.Members...)
-	case s.begun == nil && s.age-s.inquired >= inquiryInterval:
+	case s.begun == nil && s.age-s.inquired >= s.interval(team):
 		s.inquired = s.age
 		r.inquire(t, team, nextRank(team))
 	}
+}
+
+// asksAll reports whether it is for this member to warn. After a view change the next
+// rank first gets time to answer, or else every member would ask every other at once.
+func (s *stall) asksAll(team *agree.Team, warning time.Duration) bool {
+	return len(team.Members) <= smallGroup || s.followed != team.Epoch && s.age-s.redone >= warning/2
+}
+
+// interval is the time between two questions to the next rank. Once that is known to be
+// in the call, a large group asks ever more seldom, to leave its hosts to whomever it awaits.
+func (s *stall) interval(team *agree.Team) time.Duration {
+	if len(team.Members) > smallGroup && s.followed == team.Epoch {
+		return max(inquiryInterval, s.inquired)
+	}
+	return inquiryInterval
 }
 
 func nextRank(team *agree.Team) uint32 { return team.Members[(team.Rank+1)%len(team.Members)] }

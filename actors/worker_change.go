@@ -68,8 +68,9 @@ func (a *workerActor) install(d *pb.Decision, buried []uint64) {
 	a.tellReplicas(next)
 	a.reportReplicas()
 	a.views.publish(d)
+	departed := slices.Sorted(slices.Values(d.GetDeparted()))
 	for _, member := range old.members() {
-		if id := member.GetWorker().GetId(); a.roster.address(id) == "" && !slices.Contains(d.GetDeparted(), id) {
+		if id := member.GetWorker().GetId(); a.roster.address(id) == "" && !among(departed, id) {
 			a.Network.Forget(id)
 		}
 	}

@@ -659,20 +659,74 @@ func (x *GroupResults) GetKept() []*KeptResult {
 	return nil
 }
 
-// Results are kept results that reports only named. A request for them has
-// their numbers alone.
+// GroupMembers are the replicas of one group, in rank order.
+type GroupMembers struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Group         uint64                 `protobuf:"fixed64,1,opt,name=group,proto3" json:"group,omitempty"`
+	Members       []uint32               `protobuf:"varint,2,rep,packed,name=members,proto3" json:"members,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupMembers) Reset() {
+	*x = GroupMembers{}
+	mi := &file_rondo_job_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupMembers) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupMembers) ProtoMessage() {}
+
+func (x *GroupMembers) ProtoReflect() protoreflect.Message {
+	mi := &file_rondo_job_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupMembers.ProtoReflect.Descriptor instead.
+func (*GroupMembers) Descriptor() ([]byte, []int) {
+	return file_rondo_job_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *GroupMembers) GetGroup() uint64 {
+	if x != nil {
+		return x.Group
+	}
+	return 0
+}
+
+func (x *GroupMembers) GetMembers() []uint32 {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+// Results are what reports withheld: kept results, and the members of large
+// groups. A request for them has the numbers of the calls and groups alone.
 type Results struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Groups []*GroupResults        `protobuf:"bytes,1,rep,name=groups,proto3" json:"groups,omitempty"`
 	// If this is set, nothing else is.
-	Reference     *Reference `protobuf:"bytes,2,opt,name=reference,proto3" json:"reference,omitempty"`
+	Reference     *Reference      `protobuf:"bytes,2,opt,name=reference,proto3" json:"reference,omitempty"`
+	Lists         []*GroupMembers `protobuf:"bytes,3,rep,name=lists,proto3" json:"lists,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Results) Reset() {
 	*x = Results{}
-	mi := &file_rondo_job_proto_msgTypes[8]
+	mi := &file_rondo_job_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -684,7 +738,7 @@ func (x *Results) String() string {
 func (*Results) ProtoMessage() {}
 
 func (x *Results) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[8]
+	mi := &file_rondo_job_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -697,7 +751,7 @@ func (x *Results) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Results.ProtoReflect.Descriptor instead.
 func (*Results) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{8}
+	return file_rondo_job_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Results) GetGroups() []*GroupResults {
@@ -714,6 +768,13 @@ func (x *Results) GetReference() *Reference {
 	return nil
 }
 
+func (x *Results) GetLists() []*GroupMembers {
+	if x != nil {
+		return x.Lists
+	}
+	return nil
+}
+
 // GroupReport is one replica's record of one group.
 type GroupReport struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -721,7 +782,8 @@ type GroupReport struct {
 	// The group whose members bound this one's, or 0.
 	Parent uint64 `protobuf:"fixed64,2,opt,name=parent,proto3" json:"parent,omitempty"`
 	// Replica IDs in rank order. Between workers, only a report's first record of
-	// a group has them, and no record of the world group, which the view describes.
+	// a small group has them. The view describes the world group, and the worker
+	// supplies the members of any other on request.
 	Members []uint32 `protobuf:"varint,3,rep,packed,name=members,proto3" json:"members,omitempty"`
 	// The replica holds every call below this number.
 	Held uint64      `protobuf:"varint,4,opt,name=held,proto3" json:"held,omitempty"`
@@ -742,7 +804,7 @@ type GroupReport struct {
 
 func (x *GroupReport) Reset() {
 	*x = GroupReport{}
-	mi := &file_rondo_job_proto_msgTypes[9]
+	mi := &file_rondo_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -754,7 +816,7 @@ func (x *GroupReport) String() string {
 func (*GroupReport) ProtoMessage() {}
 
 func (x *GroupReport) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[9]
+	mi := &file_rondo_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -767,7 +829,7 @@ func (x *GroupReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupReport.ProtoReflect.Descriptor instead.
 func (*GroupReport) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{9}
+	return file_rondo_job_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GroupReport) GetGroup() uint64 {
@@ -855,7 +917,7 @@ type ReplicaReport struct {
 
 func (x *ReplicaReport) Reset() {
 	*x = ReplicaReport{}
-	mi := &file_rondo_job_proto_msgTypes[10]
+	mi := &file_rondo_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -867,7 +929,7 @@ func (x *ReplicaReport) String() string {
 func (*ReplicaReport) ProtoMessage() {}
 
 func (x *ReplicaReport) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[10]
+	mi := &file_rondo_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -880,7 +942,7 @@ func (x *ReplicaReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplicaReport.ProtoReflect.Descriptor instead.
 func (*ReplicaReport) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{10}
+	return file_rondo_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ReplicaReport) GetReplica() uint32 {
@@ -928,7 +990,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_rondo_job_proto_msgTypes[11]
+	mi := &file_rondo_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -940,7 +1002,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[11]
+	mi := &file_rondo_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -953,7 +1015,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{11}
+	return file_rondo_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Report) GetReplicas() []*ReplicaReport {
@@ -995,7 +1057,7 @@ type FailedCall struct {
 
 func (x *FailedCall) Reset() {
 	*x = FailedCall{}
-	mi := &file_rondo_job_proto_msgTypes[12]
+	mi := &file_rondo_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1007,7 +1069,7 @@ func (x *FailedCall) String() string {
 func (*FailedCall) ProtoMessage() {}
 
 func (x *FailedCall) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[12]
+	mi := &file_rondo_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1020,7 +1082,7 @@ func (x *FailedCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FailedCall.ProtoReflect.Descriptor instead.
 func (*FailedCall) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{12}
+	return file_rondo_job_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *FailedCall) GetCall() uint64 {
@@ -1054,14 +1116,17 @@ type Verdict struct {
 	// The last standing call is the one that admitted joiners.
 	Admitted bool `protobuf:"varint,8,opt,name=admitted,proto3" json:"admitted,omitempty"`
 	// The replicas that it admitted.
-	Joined        []uint32 `protobuf:"varint,9,rep,packed,name=joined,proto3" json:"joined,omitempty"`
+	Joined []uint32 `protobuf:"varint,9,rep,packed,name=joined,proto3" json:"joined,omitempty"`
+	// If this is set, the verdict travels without members and joined. Each member
+	// works them out from the group as it was.
+	Delta         *GroupDelta `protobuf:"bytes,10,opt,name=delta,proto3" json:"delta,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_rondo_job_proto_msgTypes[13]
+	mi := &file_rondo_job_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1073,7 +1138,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[13]
+	mi := &file_rondo_job_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1086,7 +1151,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{13}
+	return file_rondo_job_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Verdict) GetGroup() uint64 {
@@ -1152,7 +1217,135 @@ func (x *Verdict) GetJoined() []uint32 {
 	return nil
 }
 
-// Decision is the outcome of a view change.
+func (x *Verdict) GetDelta() *GroupDelta {
+	if x != nil {
+		return x.Delta
+	}
+	return nil
+}
+
+// GroupDelta is how a group's members change.
+type GroupDelta struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The ranks that go, as runs: see ViewDelta.
+	Removed       []uint32 `protobuf:"varint,1,rep,packed,name=removed,proto3" json:"removed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupDelta) Reset() {
+	*x = GroupDelta{}
+	mi := &file_rondo_job_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupDelta) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupDelta) ProtoMessage() {}
+
+func (x *GroupDelta) ProtoReflect() protoreflect.Message {
+	mi := &file_rondo_job_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupDelta.ProtoReflect.Descriptor instead.
+func (*GroupDelta) Descriptor() ([]byte, []int) {
+	return file_rondo_job_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *GroupDelta) GetRemoved() []uint32 {
+	if x != nil {
+		return x.Removed
+	}
+	return nil
+}
+
+// ViewDelta is how a view differs from the one before. Its sets of numbers are
+// ascending runs, each given by its first number and the one after its last.
+type ViewDelta struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The IDs of the replicas that died.
+	Lost []uint32 `protobuf:"varint,1,rep,packed,name=lost,proto3" json:"lost,omitempty"`
+	// The IDs of those that left.
+	Left []uint32 `protobuf:"varint,2,rep,packed,name=left,proto3" json:"left,omitempty"`
+	// The places, in the earlier view, of the workers that departed.
+	Departed []uint32 `protobuf:"varint,3,rep,packed,name=departed,proto3" json:"departed,omitempty"`
+	// The workers that are admitted.
+	Joiners       []*Worker `protobuf:"bytes,4,rep,name=joiners,proto3" json:"joiners,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ViewDelta) Reset() {
+	*x = ViewDelta{}
+	mi := &file_rondo_job_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ViewDelta) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ViewDelta) ProtoMessage() {}
+
+func (x *ViewDelta) ProtoReflect() protoreflect.Message {
+	mi := &file_rondo_job_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ViewDelta.ProtoReflect.Descriptor instead.
+func (*ViewDelta) Descriptor() ([]byte, []int) {
+	return file_rondo_job_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *ViewDelta) GetLost() []uint32 {
+	if x != nil {
+		return x.Lost
+	}
+	return nil
+}
+
+func (x *ViewDelta) GetLeft() []uint32 {
+	if x != nil {
+		return x.Left
+	}
+	return nil
+}
+
+func (x *ViewDelta) GetDeparted() []uint32 {
+	if x != nil {
+		return x.Departed
+	}
+	return nil
+}
+
+func (x *ViewDelta) GetJoiners() []*Worker {
+	if x != nil {
+		return x.Joiners
+	}
+	return nil
+}
+
+// Decision is the outcome of a view change. Among workers that have the view
+// before, it travels with no departed, and with only the epoch of its view.
 type Decision struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	View  *View                  `protobuf:"bytes,1,opt,name=view,proto3" json:"view,omitempty"`
@@ -1163,14 +1356,16 @@ type Decision struct {
 	// Workers that this decision adds to a running job.
 	Admitted []uint64 `protobuf:"fixed64,4,rep,packed,name=admitted,proto3" json:"admitted,omitempty"`
 	// If this is set, nothing else is.
-	Reference     *Reference `protobuf:"bytes,5,opt,name=reference,proto3" json:"reference,omitempty"`
+	Reference *Reference `protobuf:"bytes,5,opt,name=reference,proto3" json:"reference,omitempty"`
+	// Set in every decision but a job's first.
+	Delta         *ViewDelta `protobuf:"bytes,6,opt,name=delta,proto3" json:"delta,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Decision) Reset() {
 	*x = Decision{}
-	mi := &file_rondo_job_proto_msgTypes[14]
+	mi := &file_rondo_job_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1182,7 +1377,7 @@ func (x *Decision) String() string {
 func (*Decision) ProtoMessage() {}
 
 func (x *Decision) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[14]
+	mi := &file_rondo_job_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1195,7 +1390,7 @@ func (x *Decision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decision.ProtoReflect.Descriptor instead.
 func (*Decision) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{14}
+	return file_rondo_job_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Decision) GetView() *View {
@@ -1229,6 +1424,13 @@ func (x *Decision) GetAdmitted() []uint64 {
 func (x *Decision) GetReference() *Reference {
 	if x != nil {
 		return x.Reference
+	}
+	return nil
+}
+
+func (x *Decision) GetDelta() *ViewDelta {
+	if x != nil {
+		return x.Delta
 	}
 	return nil
 }
@@ -1285,10 +1487,14 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\x04size\x18\x02 \x01(\x04R\x04size\"N\n" +
 	"\fGroupResults\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\x06R\x05group\x12(\n" +
-	"\x04kept\x18\x02 \x03(\v2\x14.rondo.v1.KeptResultR\x04kept\"l\n" +
+	"\x04kept\x18\x02 \x03(\v2\x14.rondo.v1.KeptResultR\x04kept\">\n" +
+	"\fGroupMembers\x12\x14\n" +
+	"\x05group\x18\x01 \x01(\x06R\x05group\x12\x18\n" +
+	"\amembers\x18\x02 \x03(\rR\amembers\"\x9a\x01\n" +
 	"\aResults\x12.\n" +
 	"\x06groups\x18\x01 \x03(\v2\x16.rondo.v1.GroupResultsR\x06groups\x121\n" +
-	"\treference\x18\x02 \x01(\v2\x13.rondo.v1.ReferenceR\treference\"\xa7\x02\n" +
+	"\treference\x18\x02 \x01(\v2\x13.rondo.v1.ReferenceR\treference\x12,\n" +
+	"\x05lists\x18\x03 \x03(\v2\x16.rondo.v1.GroupMembersR\x05lists\"\xa7\x02\n" +
 	"\vGroupReport\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\x06R\x05group\x12\x16\n" +
 	"\x06parent\x18\x02 \x01(\x06R\x06parent\x12\x18\n" +
@@ -1314,7 +1520,7 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\n" +
 	"FailedCall\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12+\n" +
-	"\afailure\x18\x02 \x01(\v2\x11.rondo.v1.FailureR\afailure\"\x8f\x02\n" +
+	"\afailure\x18\x02 \x01(\v2\x11.rondo.v1.FailureR\afailure\"\xbb\x02\n" +
 	"\aVerdict\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\x06R\x05group\x12\x16\n" +
 	"\x06parent\x18\x02 \x01(\x06R\x06parent\x12\x18\n" +
@@ -1324,13 +1530,24 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\aresults\x18\x06 \x03(\v2\x14.rondo.v1.KeptResultR\aresults\x12,\n" +
 	"\x06failed\x18\a \x03(\v2\x14.rondo.v1.FailedCallR\x06failed\x12\x1a\n" +
 	"\badmitted\x18\b \x01(\bR\badmitted\x12\x16\n" +
-	"\x06joined\x18\t \x03(\rR\x06joined\"\xc8\x01\n" +
+	"\x06joined\x18\t \x03(\rR\x06joined\x12*\n" +
+	"\x05delta\x18\n" +
+	" \x01(\v2\x14.rondo.v1.GroupDeltaR\x05delta\"&\n" +
+	"\n" +
+	"GroupDelta\x12\x18\n" +
+	"\aremoved\x18\x01 \x03(\rR\aremoved\"{\n" +
+	"\tViewDelta\x12\x12\n" +
+	"\x04lost\x18\x01 \x03(\rR\x04lost\x12\x12\n" +
+	"\x04left\x18\x02 \x03(\rR\x04left\x12\x1a\n" +
+	"\bdeparted\x18\x03 \x03(\rR\bdeparted\x12*\n" +
+	"\ajoiners\x18\x04 \x03(\v2\x10.rondo.v1.WorkerR\ajoiners\"\xf3\x01\n" +
 	"\bDecision\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.rondo.v1.ViewR\x04view\x12-\n" +
 	"\bverdicts\x18\x02 \x03(\v2\x11.rondo.v1.VerdictR\bverdicts\x12\x1a\n" +
 	"\bdeparted\x18\x03 \x03(\x06R\bdeparted\x12\x1a\n" +
 	"\badmitted\x18\x04 \x03(\x06R\badmitted\x121\n" +
-	"\treference\x18\x05 \x01(\v2\x13.rondo.v1.ReferenceR\treferenceB$Z\"github.com/rondo-go/rondo/messagesb\x06proto3"
+	"\treference\x18\x05 \x01(\v2\x13.rondo.v1.ReferenceR\treference\x12)\n" +
+	"\x05delta\x18\x06 \x01(\v2\x13.rondo.v1.ViewDeltaR\x05deltaB$Z\"github.com/rondo-go/rondo/messagesb\x06proto3"
 
 var (
 	file_rondo_job_proto_rawDescOnce sync.Once
@@ -1345,7 +1562,7 @@ func file_rondo_job_proto_rawDescGZIP() []byte {
 }
 
 var file_rondo_job_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_rondo_job_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_rondo_job_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_rondo_job_proto_goTypes = []any{
 	(Failure_Cause)(0),    // 0: rondo.v1.Failure.Cause
 	(*Worker)(nil),        // 1: rondo.v1.Worker
@@ -1356,13 +1573,16 @@ var file_rondo_job_proto_goTypes = []any{
 	(*KeptResult)(nil),    // 6: rondo.v1.KeptResult
 	(*Reference)(nil),     // 7: rondo.v1.Reference
 	(*GroupResults)(nil),  // 8: rondo.v1.GroupResults
-	(*Results)(nil),       // 9: rondo.v1.Results
-	(*GroupReport)(nil),   // 10: rondo.v1.GroupReport
-	(*ReplicaReport)(nil), // 11: rondo.v1.ReplicaReport
-	(*Report)(nil),        // 12: rondo.v1.Report
-	(*FailedCall)(nil),    // 13: rondo.v1.FailedCall
-	(*Verdict)(nil),       // 14: rondo.v1.Verdict
-	(*Decision)(nil),      // 15: rondo.v1.Decision
+	(*GroupMembers)(nil),  // 9: rondo.v1.GroupMembers
+	(*Results)(nil),       // 10: rondo.v1.Results
+	(*GroupReport)(nil),   // 11: rondo.v1.GroupReport
+	(*ReplicaReport)(nil), // 12: rondo.v1.ReplicaReport
+	(*Report)(nil),        // 13: rondo.v1.Report
+	(*FailedCall)(nil),    // 14: rondo.v1.FailedCall
+	(*Verdict)(nil),       // 15: rondo.v1.Verdict
+	(*GroupDelta)(nil),    // 16: rondo.v1.GroupDelta
+	(*ViewDelta)(nil),     // 17: rondo.v1.ViewDelta
+	(*Decision)(nil),      // 18: rondo.v1.Decision
 }
 var file_rondo_job_proto_depIdxs = []int32{
 	1,  // 0: rondo.v1.Member.worker:type_name -> rondo.v1.Worker
@@ -1372,23 +1592,27 @@ var file_rondo_job_proto_depIdxs = []int32{
 	6,  // 4: rondo.v1.GroupResults.kept:type_name -> rondo.v1.KeptResult
 	8,  // 5: rondo.v1.Results.groups:type_name -> rondo.v1.GroupResults
 	7,  // 6: rondo.v1.Results.reference:type_name -> rondo.v1.Reference
-	5,  // 7: rondo.v1.GroupReport.open:type_name -> rondo.v1.OpenCall
-	6,  // 8: rondo.v1.GroupReport.kept:type_name -> rondo.v1.KeptResult
-	10, // 9: rondo.v1.ReplicaReport.groups:type_name -> rondo.v1.GroupReport
-	11, // 10: rondo.v1.Report.replicas:type_name -> rondo.v1.ReplicaReport
-	1,  // 11: rondo.v1.Report.joiners:type_name -> rondo.v1.Worker
-	7,  // 12: rondo.v1.Report.reference:type_name -> rondo.v1.Reference
-	4,  // 13: rondo.v1.FailedCall.failure:type_name -> rondo.v1.Failure
-	6,  // 14: rondo.v1.Verdict.results:type_name -> rondo.v1.KeptResult
-	13, // 15: rondo.v1.Verdict.failed:type_name -> rondo.v1.FailedCall
-	3,  // 16: rondo.v1.Decision.view:type_name -> rondo.v1.View
-	14, // 17: rondo.v1.Decision.verdicts:type_name -> rondo.v1.Verdict
-	7,  // 18: rondo.v1.Decision.reference:type_name -> rondo.v1.Reference
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	9,  // 7: rondo.v1.Results.lists:type_name -> rondo.v1.GroupMembers
+	5,  // 8: rondo.v1.GroupReport.open:type_name -> rondo.v1.OpenCall
+	6,  // 9: rondo.v1.GroupReport.kept:type_name -> rondo.v1.KeptResult
+	11, // 10: rondo.v1.ReplicaReport.groups:type_name -> rondo.v1.GroupReport
+	12, // 11: rondo.v1.Report.replicas:type_name -> rondo.v1.ReplicaReport
+	1,  // 12: rondo.v1.Report.joiners:type_name -> rondo.v1.Worker
+	7,  // 13: rondo.v1.Report.reference:type_name -> rondo.v1.Reference
+	4,  // 14: rondo.v1.FailedCall.failure:type_name -> rondo.v1.Failure
+	6,  // 15: rondo.v1.Verdict.results:type_name -> rondo.v1.KeptResult
+	14, // 16: rondo.v1.Verdict.failed:type_name -> rondo.v1.FailedCall
+	16, // 17: rondo.v1.Verdict.delta:type_name -> rondo.v1.GroupDelta
+	1,  // 18: rondo.v1.ViewDelta.joiners:type_name -> rondo.v1.Worker
+	3,  // 19: rondo.v1.Decision.view:type_name -> rondo.v1.View
+	15, // 20: rondo.v1.Decision.verdicts:type_name -> rondo.v1.Verdict
+	7,  // 21: rondo.v1.Decision.reference:type_name -> rondo.v1.Reference
+	17, // 22: rondo.v1.Decision.delta:type_name -> rondo.v1.ViewDelta
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_rondo_job_proto_init() }
@@ -1402,7 +1626,7 @@ func file_rondo_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rondo_job_proto_rawDesc), len(file_rondo_job_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   15,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

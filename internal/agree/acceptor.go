@@ -7,7 +7,7 @@ import pb "github.com/rondo-go/rondo/messages"
 type acceptor struct {
 	*node
 	lease  promiseLease
-	silent func(*peer) bool
+	silent func() []uint64
 
 	promised *pb.Ballot
 	accepted *pb.Accept
@@ -15,6 +15,7 @@ type acceptor struct {
 	asked    *pb.Prepare // the latest that waits for the ledgers to report
 	own      *archive    // what they have reported, in this epoch and earlier ones
 	reporter *reporter   // nil until they have in this one
+	accused  int         // how many workers its latest promise called silent
 }
 
 // promiseLease is what a promise needs of the lease.
@@ -56,10 +57,19 @@ func (a *acceptor) onReport(report *pb.Report) {
 	a.promise(a.asked)
 }
 
+// advance repeats the promise as soon as another worker has fallen silent. The leader
+// may wait for just that, and in a large view it is slow to ask again.
+func (a *acceptor) advance() {
+	if a.large() && a.reporter != nil && a.accepted == nil && len(a.silent()) > a.accused {
+		a.promise(&pb.Prepare{HasReport: true})
+	}
+}
+
 func (a *acceptor) promise(prepare *pb.Prepare) {
 	a.lease.renew()
-	promise := &pb.Promise{Ballot: a.promised, Accepted: a.accepted, Silent: a.which(a.silent), Leased: a.lease.held()}
+	promise := &pb.Promise{Ballot: a.promised, Accepted: a.accepted, Silent: a.silent(), Leased: a.lease.held()}
 	a.lease.stopConfirming(promise.GetSilent())
+	a.accused = len(promise.GetSilent())
 	if !prepare.GetHasReport() {
 		promise.Report = a.reporter.report(prepare.GetHasPrevious())
 	}

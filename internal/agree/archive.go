@@ -15,7 +15,7 @@ type records map[uint64]record
 // record is a replica's latest report of a group.
 type record struct {
 	*pb.GroupReport
-	members []uint32 // also if the report left them out, except in the world group
+	members []uint32 // nil if the report withheld them
 }
 
 // add brings the archive up to date with the next report.
@@ -51,4 +51,14 @@ func (a *archive) recordsOf(group uint64) []record {
 		}
 	}
 	return found
+}
+
+// membersOf returns a group's members, or nil if the worker has no record of it.
+func (a *archive) membersOf(group uint64) []uint32 {
+	for _, replica := range a.latest.GetReplicas() {
+		if r, ok := a.replicas[replica.GetReplica()][group]; ok {
+			return r.members
+		}
+	}
+	return nil
 }

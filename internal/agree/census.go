@@ -9,12 +9,18 @@ import (
 
 // census is the leader's index to the reports of one view change.
 type census struct {
-	world     []uint32 // the replicas of the old view
+	view      *pb.View   // the old one
+	reports   []*archive // by the place of their workers in it; nil leaves a worker out
+	world     []uint32   // its replicas
 	reporters []*pb.ReplicaReport
 	replicas  map[uint32]*pb.ReplicaReport
 	records   map[uint32]records
 	parents   map[uint64]map[uint32]bool // the members of those that parentMembers has looked up
-	lost      []byte                     // as in the next view
+	delta     *pb.ViewDelta
+	lost      []byte // as in the next view
+
+	lists    map[uint64][]uint32 // the members of large groups, as far as they have been fetched
+	unlisted map[uint64]uint32   // the other groups whose members are needed, and a replica that knows them
 }
 
 // groupCensus holds the records of one group, by member. A member that has none
@@ -24,10 +30,10 @@ type groupCensus struct {
 	records map[uint32]*pb.GroupReport
 }
 
-func takeCensus(old *pb.View, reports []*archive) *census {
-	c := &census{replicas: map[uint32]*pb.ReplicaReport{}, records: map[uint32]records{}, parents: map[uint64]map[uint32]bool{}}
-	for _, member := range old.GetMembers() {
-		c.world = append(c.world, member.GetReplicas()...)
+func takeCensus(old *pb.View, reports []*archive, lists map[uint64][]uint32) *census {
+	c := &census{
+		view: old, reports: reports, world: Replicas(old), lists: lists, unlisted: map[uint64]uint32{},
+		replicas: map[uint32]*pb.ReplicaReport{}, records: map[uint32]records{}, parents: map[uint64]map[uint32]bool{},
 	}
 	for _, report := range reports {
 		if report == nil {
@@ -40,54 +46,71 @@ func takeCensus(old *pb.View, reports []*archive) *census {
 			c.records[id] = report.replicas[id]
 		}
 	}
-	c.lost = c.markLost(old)
+	c.delta = c.whoGoes()
+	c.lost = markLost(old, c.delta.GetLost())
 	return c
 }
 
-// groupsToJudge returns, by rising ID, the groups that may need a verdict. A group
-// whose records have not changed needed none last time, and so needs none now.
-// † That does not hold once a replica dies or leaves.
+// groupsToJudge returns, by rising ID, the groups that may need a verdict. While all
+// replicas stay, that takes a record which has changed, and which asks for a verdict
+// or has a parent that may. † That does not hold once a replica dies or leaves.
 func (c *census) groupsToJudge() []*groupCensus {
 	allStay := !slices.ContainsFunc(c.world, func(id uint32) bool { return !c.stays(id) })
-	firsts := records{}
+	holders := map[uint64]uint32{}
 	for _, replica := range slices.Backward(c.reporters) {
-		known := c.records[replica.GetReplica()]
+		id := replica.GetReplica()
 		if !allStay {
-			maps.Copy(firsts, known)
+			for group := range c.records[id] {
+				holders[group] = id
+			}
 			continue
 		}
-		for _, changed := range replica.GetGroups() {
-			firsts[changed.GetGroup()] = known[changed.GetGroup()]
+		for _, r := range replica.GetGroups() {
+			if r.GetSpoiled() || r.GetClosing() || r.GetParent() != 0 {
+				holders[r.GetGroup()] = id
+			}
 		}
 	}
-	groups := make([]*groupCensus, 0, len(firsts))
-	for _, id := range slices.Sorted(maps.Keys(firsts)) {
-		groups = append(groups, c.group(firsts[id]))
+	groups := make([]*groupCensus, 0, len(holders))
+	for _, id := range slices.Sorted(maps.Keys(holders)) {
+		groups = append(groups, c.group(id, holders[id]))
 	}
 	return groups
 }
 
-func (c *census) group(first record) *groupCensus {
-	if first.GetGroup() == World {
-		first.members = c.world
-	}
+// group gathers the records of a group, given one replica that has a record.
+func (c *census) group(group uint64, holder uint32) *groupCensus {
+	first := record{c.records[holder][group].GroupReport, c.membersOf(group, holder)}
 	g := &groupCensus{first: first, records: make(map[uint32]*pb.GroupReport, len(first.members))}
 	for _, id := range first.members {
-		g.records[id] = c.records[id][first.GetGroup()].GroupReport
+		g.records[id] = c.records[id][group].GroupReport
 	}
 	return g
 }
 
-// markLost adds the replicas that did not report to those that a view has lost.
-func (c *census) markLost(old *pb.View) []byte {
-	lost := make([]byte, (old.GetNextReplica()+7)/8)
-	copy(lost, old.GetLost())
-	for _, id := range c.world {
-		if c.replicas[id] == nil && id < old.GetNextReplica() {
-			lost[id/8] |= 1 << (id % 8)
-		}
+// membersOf returns the members in a replica's record of a group. If those have yet to
+// be fetched, it notes that and returns none.
+func (c *census) membersOf(group uint64, holder uint32) []uint32 {
+	if group == World {
+		return c.world
 	}
-	return lost
+	if listed := c.records[holder][group].members; listed != nil {
+		return listed
+	}
+	if _, noted := c.unlisted[group]; !noted && c.lists[group] == nil {
+		c.unlisted[group] = holder
+	}
+	return c.lists[group]
+}
+
+// listsWanted returns the requests for the unlisted groups, by the replica that knows them.
+func (c *census) listsWanted() map[uint32][]*pb.GroupMembers {
+	wanted := map[uint32][]*pb.GroupMembers{}
+	for _, group := range slices.Sorted(maps.Keys(c.unlisted)) {
+		holder := c.unlisted[group]
+		wanted[holder] = append(wanted[holder], &pb.GroupMembers{Group: group})
+	}
+	return wanted
 }
 
 // IsLost reports whether a view's bitmap of lost replicas says that one died.
@@ -118,8 +141,8 @@ func (c *census) parentMembers(g *groupCensus) map[uint32]bool {
 		return c.parents[parent]
 	}
 	for _, id := range g.first.members {
-		if r, ok := c.records[id][parent]; ok {
-			c.parents[parent] = setOf(r.members)
+		if _, ok := c.records[id][parent]; ok {
+			c.parents[parent] = setOf(c.membersOf(parent, id))
 			break
 		}
 	}

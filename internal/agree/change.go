@@ -22,12 +22,14 @@ type change struct {
 	age     time.Duration // for how long it has been under way
 	stalled time.Duration // since this worker first accepted a proposal
 	told    notice        // what the leader is known to have heard
+	repeats pacer         // of that notice
 }
 
 // changeDetector is what a view change needs of the failure detector.
 type changeDetector interface {
-	silent(*peer) bool
+	silentMembers() []uint64
 	trusts(*peer) bool
+	refusing(*peer) bool
 	slack() time.Duration
 }
 
@@ -51,7 +53,7 @@ func (c *change) reset() {
 	}
 	*c = change{
 		node: c.node, detector: c.detector, lease: c.lease,
-		acceptor: &acceptor{node: c.node, own: own, lease: c.lease, silent: c.detector.silent},
+		acceptor: &acceptor{node: c.node, own: own, lease: c.lease, silent: c.detector.silentMembers},
 		proposer: newProposer(c.node, previous),
 	}
 }
@@ -66,20 +68,38 @@ func (c *change) accepted() *pb.Accept   { return c.acceptor.accepted }
 // Nobody renews a lease between a proposal and its decision, so a leader that
 // stalls there is passed over, even if it answers pings.
 func (c *change) leader() uint64 {
-	trusted := c.which(c.detector.trusts)
 	passedOver := int(c.stalled / (c.Timeout/2 + c.detector.slack()))
-	return trusted[passedOver%len(trusted)] // This worker never suspects itself.
+	if passedOver == 0 {
+		return c.first(c.detector.trusts).id // This worker never suspects itself.
+	}
+	trusted := c.which(c.detector.trusts)
+	return trusted[passedOver%len(trusted)]
+}
+
+// partsFrom reports whether a decision is due by which this worker or p leaves a large
+// view. Their connections close as soon as either hears it, which is then no news. The
+// leader has connections with all, and notices a real death meanwhile.
+func (c *change) partsFrom(p *peer) bool {
+	a := c.accepted()
+	if a == nil || !c.large() || !c.isMember() || compareBallots(a.GetBallot(), c.acceptor.promised) != 0 {
+		return false
+	}
+	leader := c.byID[c.leader()]
+	awaitsOther := leader.id == a.GetBallot().GetLeader() && leader != c.self && leader != p && !c.detector.refusing(leader)
+	departed := runs(a.GetDecision().GetDelta().GetDeparted())
+	return awaitsOther && (departed.has(uint32(c.self.index)) || departed.has(uint32(p.index)))
 }
 
 // advance leads the view change or asks another to, if one is needed. It returns
 // the decision once a ballot that this worker leads has chosen it.
 func (c *change) advance() *pb.Decision {
-	c.wanted = c.wanted || c.anyMember(func(p *peer) bool { return p.dead || c.detector.silent(p) })
+	c.wanted = c.wanted || len(c.dead) > 0 || len(c.detector.silentMembers()) > 0
 	if !c.wanted {
 		return nil
 	}
+	c.acceptor.advance()
 	leader := c.leader()
-	dead := c.which(isDead)
+	dead := c.dead
 	if leader == c.id {
 		return c.proposer.lead(dead)
 	}
@@ -100,7 +120,9 @@ func (c *change) tick(ran time.Duration) {
 	if c.accepted() != nil {
 		c.stalled += ran
 	}
-	c.told = notice{}
+	if c.repeats.due(c.node) {
+		c.told = notice{}
+	}
 	c.proposer.tick()
 }
 

@@ -6,55 +6,60 @@ import (
 	pb "github.com/rondo-go/rondo/messages"
 )
 
-// decide works out the next view, and the fate of every open call, from the
-// reports of the view's workers. A nil archive leaves its worker out.
-func decide(old *pb.View, reports []*archive) *pb.Decision {
-	census := takeCensus(old, reports)
-	d := &pb.Decision{View: &pb.View{Epoch: old.GetEpoch() + 1, NextReplica: old.GetNextReplica()}}
-	d.View.Lost = census.lost
-	for i, member := range old.GetMembers() {
-		staying := filter(member.GetReplicas(), census.stays)
-		if len(staying) > 0 {
-			d.View.Members = append(d.View.Members,
-				&pb.Member{Worker: member.GetWorker(), FirstReplica: member.GetFirstReplica(), Replicas: staying})
-		} else if reports[i] != nil {
-			d.Departed = append(d.Departed, member.GetWorker().GetId())
-		}
-	}
-	for _, group := range census.groupsToJudge() {
-		v := census.verdict(group)
+// decide works out how the view changes, and the fate of every open call. The
+// decision is void if the census turns out to lack the members of a group.
+func (c *census) decide() *pb.Decision {
+	d := &pb.Decision{View: &pb.View{Epoch: c.view.GetEpoch() + 1}, Delta: c.delta}
+	for _, group := range c.groupsToJudge() {
+		v := c.verdict(group)
 		if v == nil {
 			continue
 		}
 		if v.GetAdmitted() {
-			admit(d, v, old, reports)
+			c.admit(d)
 		}
+		group.shorten(v)
 		d.Verdicts = append(d.Verdicts, v)
 	}
 	return d
 }
 
-// admit adds the reported joiners to the view and to the world group.
-func admit(d *pb.Decision, world *pb.Verdict, old *pb.View, reports []*archive) {
-	var joiners []*pb.Worker
+// whoGoes returns the replicas and workers of the old view that are not in the next.
+func (c *census) whoGoes() *pb.ViewDelta {
+	var lost, left, departed runs
+	for place, member := range c.view.GetMembers() {
+		for _, id := range member.GetReplicas() {
+			if c.replicas[id] == nil {
+				lost.add(id)
+			} else if !c.stays(id) {
+				left.add(id)
+			}
+		}
+		if c.reports[place] != nil && !slices.ContainsFunc(member.GetReplicas(), c.stays) {
+			departed.add(uint32(place))
+		}
+	}
+	return &pb.ViewDelta{Lost: lost, Left: left, Departed: departed}
+}
+
+// admit adds the reported joiners to a decision.
+func (c *census) admit(d *pb.Decision) {
 	known := map[uint64]bool{}
-	for _, member := range old.GetMembers() {
+	for _, member := range c.view.GetMembers() {
 		known[member.GetWorker().GetId()] = true
 	}
-	for _, report := range reports {
+	for _, report := range c.reports {
 		if report == nil {
 			continue
 		}
 		for _, w := range report.latest.GetJoiners() {
 			if !known[w.GetId()] {
 				known[w.GetId()] = true
-				joiners = append(joiners, w)
+				d.Delta.Joiners = append(d.Delta.Joiners, w)
 				d.Admitted = append(d.Admitted, w.GetId())
 			}
 		}
 	}
-	world.Joined = addWorkers(d.GetView(), joiners)
-	world.Members = append(world.Members, world.GetJoined()...)
 }
 
 // addWorkers appends workers to a view, and returns the IDs it gave their replicas.

@@ -40,6 +40,15 @@ func archived(reports ...*pb.Report) []*archive {
 	return archives
 }
 
+// decide returns the decision as the first worker expands it, less the deltas of its verdicts.
+func decide(old *pb.View, reports []*archive) *pb.Decision {
+	d := expand(old, takeCensus(old, reports, nil).decide(), reports[0])
+	for _, v := range d.GetVerdicts() {
+		v.Delta = nil
+	}
+	return d
+}
+
 func TestVerdicts(t *testing.T) {
 	const silent = "silent"
 	tests := []struct {
@@ -149,7 +158,7 @@ func TestAGroupOpenedLateTellsExitsFromDeaths(t *testing.T) {
 	if diff := cmp.Diff([]uint64{2}, first.GetDeparted()); diff != "" {
 		t.Errorf("departed (-want +got):\n%s", diff)
 	}
-	second := decide(first.GetView(), archived(parse(t, &pb.Report{}, `replicas:{groups:{group:7 members:[0,1,2]}}`)))
+	second := decide(first.GetView(), archived(parse(t, &pb.Report{}, `replicas:{groups:{group:7 members:[0,1,2] spoiled:true}}`)))
 	want := []*pb.Verdict{parse(t, &pb.Verdict{}, `group:7 members:0 lost:2`)}
 	if diff := cmp.Diff(want, second.GetVerdicts(), protocmp.Transform()); diff != "" {
 		t.Errorf("verdicts (-want +got):\n%s", diff)
@@ -198,7 +207,7 @@ func TestOnlyResultsThatASurvivorLacksAreFetched(t *testing.T) {
 	}
 
 	d := decide(viewOf(3), reports)
-	fetched := results{}
+	fetched := newResults()
 	lacking := fetched.fill(d)
 	if wanted := lacking.takeFrom(reports[1]); wanted != nil {
 		t.Errorf("the worker that is behind is asked for %v", wanted)

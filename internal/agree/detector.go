@@ -2,6 +2,7 @@ package agree
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	pb "github.com/rondo-go/rondo/messages"
@@ -19,6 +20,14 @@ type detector struct {
 	health    []health      // by peer index
 	delay     time.Duration // how long pings have lately waited for their answers
 	completed uint64        // Effects.Completed, when last read
+
+	// These spare each input a look at all members. The lists may also have peers that have since answered.
+	asking   int     // how many members have a ping that waits for its answer
+	late     []*peer // the members that were unreached for a fifth of the timeout, at the last tick
+	refusers []*peer // the peers whose ports have refused this worker
+
+	stranger   cursor // the last that it greeted; each worker begins with those after itself
+	greetedAll bool
 }
 
 // changeProgress is what the detector needs to know of a view change, since a
@@ -51,7 +60,7 @@ func (d *detector) of(p *peer) *health { return &d.health[p.index] }
 
 // reset follows the roster to a new view, keeping what outlives an epoch.
 func (d *detector) reset() {
-	if d.health == nil && len(d.members()) > smallView {
+	if d.health == nil && d.large() {
 		d.delay = d.Timeout / 5 // Start-up is a busy time.
 	}
 	old := d.health
@@ -66,6 +75,26 @@ func (d *detector) reset() {
 			*d.of(p) = h
 		}
 	}
+	d.refusers = slices.DeleteFunc(d.refusers, func(p *peer) bool { return d.byID[p.id] != p || !d.refusing(p) })
+	d.recount()
+	d.greetedAll = false
+	if d.isMember() {
+		d.stranger = cursor(d.self.index)
+	}
+}
+
+// recount brings asking and late up to date.
+func (d *detector) recount() {
+	d.asking = 0
+	d.late = nil
+	for i, p := range d.members() {
+		if h := &d.health[i]; h.asked {
+			d.asking++
+			if h.unreached >= d.Timeout/5 {
+				d.late = append(d.late, p)
+			}
+		}
+	}
 }
 
 // silence is for how long a worker has not answered, in this epoch.
@@ -73,6 +102,8 @@ func (d *detector) silence(p *peer) time.Duration { return d.of(p).quiet }
 
 // silent reports whether a worker has been quiet for long enough to be evicted.
 func (d *detector) silent(p *peer) bool { return d.silence(p) >= d.Timeout }
+
+func (d *detector) silentMembers() []uint64 { return idsOf(d.late, d.silent) }
 
 // missing reports whether a worker's answer is overdue.
 func (d *detector) missing(p *peer) bool { return !p.dead && d.of(p).unreached >= d.overdue() }
@@ -82,13 +113,27 @@ func (d *detector) reached(p *peer) bool { return !p.dead && !d.missing(p) }
 
 // trusts reports whether a worker is fit to lead. This worker always trusts itself.
 func (d *detector) trusts(p *peer) bool {
-	return !p.dead && d.of(p).unreached < d.overdue()+d.Timeout/20
+	patience := d.overdue()
+	if d.large() && d.of(p).answered == never {
+		// A new leader has to connect to everyone, and so would its successor.
+		patience = d.maxSlack()
+	}
+	return !p.dead && d.of(p).unreached < patience+d.Timeout/20
 }
 
 // refusing reports whether a worker's port has refused this one since its last answer.
 func (d *detector) refusing(p *peer) bool { return !p.dead && d.of(p).refusedAt != never }
 
+// refused lists the peers that are refusing. The slice is good until the next refusal.
+func (d *detector) refused() []*peer {
+	d.refusers = slices.DeleteFunc(d.refusers, func(p *peer) bool { return !d.refusing(p) })
+	return d.refusers
+}
+
 func (d *detector) onRefusal(p *peer) {
+	if !slices.Contains(d.refusers, p) {
+		d.refusers = append(d.refusers, p)
+	}
 	d.of(p).refusedAt = d.now
 	d.ask(p)
 }
@@ -106,9 +151,7 @@ func (d *detector) countCalls(completed uint64) {
 	}
 }
 
-func (d *detector) idle() bool {
-	return !d.anyMember(func(p *peer) bool { return d.of(p).asked })
-}
+func (d *detector) idle() bool { return d.asking == 0 }
 
 func (d *detector) tick(ran time.Duration, heartbeat bool) {
 	wasWatching := d.watchingAll()
@@ -119,6 +162,7 @@ func (d *detector) tick(ran time.Duration, heartbeat bool) {
 			d.checkLink(p, ran)
 		}
 	}
+	d.recount()
 	if heartbeat || d.watchingAll() != wasWatching {
 		d.pingRound()
 	}

@@ -1,10 +1,6 @@
 package agree
 
-import (
-	"slices"
-
-	pb "github.com/rondo-go/rondo/messages"
-)
+import pb "github.com/rondo-go/rondo/messages"
 
 // dispatch hands a message to the part that it is for.
 func (m *Machine) dispatch(msg *pb.Control) {
@@ -48,7 +44,7 @@ func (m *Machine) dispatchInView(from *peer, msg *pb.Control) {
 		m.detector.onPong(from, body.Pong)
 		m.lease.onPong(from, body.Pong)
 	case *pb.Control_Inquest:
-		m.inquest.testify(from.id, body.Inquest.GetWorkers())
+		m.inquest.onInquest(from, body.Inquest)
 	case *pb.Control_Testimony:
 		m.inquest.onTestimony(from, body.Testimony)
 	case *pb.Control_Upset:
@@ -99,11 +95,11 @@ func (m *Machine) onDecision(from uint64, d *pb.Decision) {
 		p.epoch = max(p.epoch, n.epoch())
 	}
 	m.spreader.sendPosition(from)
-	if slices.Contains(d.GetDeparted(), n.id) {
+	if n.hasDeparted() {
 		n.stop(nil)
 		return
 	}
-	m.resume(d)
+	m.resume()
 }
 
 // isNext reports whether d is this worker's next decision.

@@ -24,19 +24,21 @@
 //
 //	startup.go, founding.go  finding a job, or founding one
 //	joiners.go               who waits to be admitted
-//	detector.go              who is silent, with ping.go, lag.go and links.go
+//	detector.go              who is silent, with ping.go, strangers.go, lag.go and links.go
 //	inquest.go               who is proven dead
 //	lease.go                 whether this worker can have been evicted
 //	change.go                when the view changes, and who leads
 //	spreader.go              bringing the decision to everyone
+//	pacer.go                 when a message is repeated
 //
 // One view change passes through:
 //
 //	acceptor.go, reporter.go  each worker's promise, and the report in it
-//	proposer.go, proposal.go  the leader's ballot
+//	proposer.go, proposal.go  the leader's ballot, whose answers ballot.go counts
 //	archive.go, census.go     the reports, added up and indexed
 //	decide.go, verdict.go     the next view, and the fate of each call
-//	results.go                fetching the results that a survivor lacks
+//	results.go                fetching what reports withheld
+//	delta.go, runs.go         the short form in which a decision travels
 package agree
 
 import "errors"

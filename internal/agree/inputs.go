@@ -1,6 +1,7 @@
 package agree
 
 import (
+	"slices"
 	"time"
 
 	pb "github.com/rondo-go/rondo/messages"
@@ -27,12 +28,32 @@ func (m *Machine) Ready(now time.Duration) { m.input(now, m.startup.becomeReady)
 func (m *Machine) Suspected(now time.Duration, worker uint64) {
 	m.input(now, func() {
 		if p := m.node.livingOther(worker); p != nil {
-			m.node.fx.Probe(worker)
-			m.detector.ask(p)
+			m.doubt(p)
 		} else if m.node.view == nil && m.startup.knows(worker) {
 			m.node.fx.Probe(worker)
 		}
 	})
+}
+
+// doubt looks into a worker, now or once this one no longer expects to part from it.
+func (m *Machine) doubt(p *peer) {
+	if !m.change.partsFrom(p) {
+		m.node.fx.Probe(p.id)
+		m.detector.ask(p)
+	} else if !slices.Contains(m.doubts, p.id) {
+		m.doubts = append(m.doubts, p.id)
+	}
+}
+
+// reviewDoubts takes up those that were put off.
+func (m *Machine) reviewDoubts() {
+	doubts := m.doubts
+	m.doubts = nil
+	for _, id := range doubts {
+		if p := m.node.livingOther(id); p != nil {
+			m.doubt(p)
+		}
+	}
 }
 
 // Refused reports that a worker's port refuses connections, or has another owner,

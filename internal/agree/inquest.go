@@ -21,14 +21,17 @@ type inquest struct {
 	untold   func(*peer) bool // a joiner that has yet to hear that it is admitted
 
 	told     uint64               // the worker that has been told of all this one's refusals
+	asker    uint64               // the worker whose inquest it last answered
 	suspects map[uint64]*evidence // in the inquest that this worker holds itself
 	asked    bool                 // it has asked the others about all of those
-	cursor   int                  // the index of the witness that it last had to wait for
+	awaited  cursor               // the witness that it last had to wait for
+	repeats  pacer
 }
 
 // inquestDetector is what an inquest needs of the failure detector.
 type inquestDetector interface {
 	refusing(*peer) bool
+	refused() []*peer
 	trusts(*peer) bool
 	silent(*peer) bool
 	fresh(at time.Duration) bool
@@ -44,9 +47,11 @@ type evidence struct {
 // reset begins a new epoch.
 func (q *inquest) reset() {
 	q.told = 0
+	q.asker = 0
 	q.suspects = nil
 	q.asked = false
-	q.cursor = 0
+	q.awaited = 0
+	q.repeats = pacer{}
 }
 
 func (q *inquest) idle() bool { return len(q.suspects) == 0 }
@@ -60,17 +65,17 @@ func (q *inquest) onRefusal(p *peer) {
 }
 
 func (q *inquest) advance() {
-	for _, p := range q.peers {
+	for _, p := range q.detector.refused() {
 		// A worker that has left has no vote and leads no ballot, so its own view of
 		// a death, or another's view of its death, cannot split the job.
-		if q.detector.refusing(p) && (!p.member || !q.isMember()) {
+		if !p.member || !q.isMember() {
 			q.markDead(p.id)
 		}
 	}
 	if !q.isMember() {
 		return
 	}
-	if q.anyMember(q.detector.refusing) {
+	if len(q.detector.refused()) > 0 {
 		q.reportRefusals()
 	}
 	q.hold()
@@ -78,15 +83,24 @@ func (q *inquest) advance() {
 
 // reportRefusals tells the member that should hold the inquest, once.
 func (q *inquest) reportRefusals() {
-	holder := q.which(func(p *peer) bool { return q.detector.trusts(p) && !q.detector.refusing(p) })[0]
+	holder := q.first(func(p *peer) bool { return q.detector.trusts(p) && !q.detector.refusing(p) }).id
 	if q.told == holder {
 		return
 	}
 	q.told = holder
 	q.testify(holder, nil)
+	if q.asker != holder && q.livingOther(q.asker) != nil {
+		// The asker may know better: this worker gets no proof from a holder that it never met.
+		q.testify(q.asker, nil)
+	}
 	if holder != q.id {
 		q.detector.ask(q.byID[holder]) // If it does not answer, another must hold the inquest.
 	}
+}
+
+func (q *inquest) onInquest(from *peer, inquest *pb.Inquest) {
+	q.asker = from.id
+	q.testify(from.id, inquest.GetWorkers())
 }
 
 // testify tells a worker of this one's refusals, and of the suspects it asked about.
@@ -133,7 +147,7 @@ func (q *inquest) hold() {
 	if len(q.suspects) == 0 {
 		return
 	}
-	names := q.which(func(p *peer) bool { return !p.dead && q.suspects[p.id] != nil })
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(q.suspects)), func(id uint64) bool { return q.byID[id].dead })
 	cases := make([]*evidence, len(names))
 	for i, id := range names {
 		cases[i] = q.suspects[id]
@@ -144,7 +158,7 @@ func (q *inquest) hold() {
 	awaited := func(p *peer) bool { return q.isWitness(p) && !testified(p) }
 	// † One open connection anywhere shows that a suspect lives. A majority need not
 	// wait for the silent, since it may evict them.
-	mustWait := q.anyFromCursor(func(p *peer) bool { return !q.detector.silent(p) && awaited(p) }) ||
+	mustWait := q.awaited.finds(q.members(), func(p *peer) bool { return !q.detector.silent(p) && awaited(p) }) ||
 		!q.majority(testified) && q.anyMember(awaited)
 	if !mustWait {
 		q.markDead(names...)
@@ -159,19 +173,6 @@ func (q *inquest) hold() {
 	}
 }
 
-// anyFromCursor reports whether pick holds for a member. It begins at the last for
-// which it did, so that a testimony does not cost a look at all that came before it.
-func (q *inquest) anyFromCursor(pick func(*peer) bool) bool {
-	members := q.members()
-	for range members {
-		if pick(members[q.cursor]) {
-			return true
-		}
-		q.cursor = (q.cursor + 1) % len(members)
-	}
-	return false
-}
-
 // isWitness reports whether the inquest needs to hear from a member. A joiner may
 // be told nothing until the dead are known, so it cannot be waited for.
 func (q *inquest) isWitness(p *peer) bool {
@@ -180,7 +181,11 @@ func (q *inquest) isWitness(p *peer) bool {
 
 // tick makes good lost messages, and drops the suspects that refuse nobody any more.
 func (q *inquest) tick() {
-	q.told = 0
-	q.asked = false
+	if q.idle() && len(q.detector.refused()) == 0 {
+		q.repeats = pacer{}
+	} else if q.repeats.due(q.node) {
+		q.told = 0
+		q.asked = false
+	}
 	maps.DeleteFunc(q.suspects, func(_ uint64, e *evidence) bool { return !q.detector.fresh(e.refused) })
 }

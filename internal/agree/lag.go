@@ -10,7 +10,9 @@ import "time"
 func (d *detector) noteDelay(delay time.Duration) { d.delay += (min(delay, d.Timeout) - d.delay) / 4 }
 
 // slack is how long an answer may take without being news.
-func (d *detector) slack() time.Duration { return min(3*d.delay, d.Timeout*3/4) }
+func (d *detector) slack() time.Duration { return min(3*d.delay, d.maxSlack()) }
+
+func (d *detector) maxSlack() time.Duration { return d.Timeout * 3 / 4 }
 
 // fresh reports whether word that a worker answered at some time still stands.
 func (d *detector) fresh(at time.Duration) bool { return d.now-at < d.Timeout/4+d.slack() }
@@ -19,7 +21,7 @@ func (d *detector) fresh(at time.Duration) bool { return d.now-at < d.Timeout/4+
 // spreads a doubt. Each doubt costs a message from every worker, and those would
 // make the answers later still.
 func (d *detector) lag() time.Duration {
-	if len(d.members()) <= smallView {
+	if !d.large() {
 		return 0
 	}
 	return d.slack()

@@ -82,10 +82,10 @@ func (l *lease) onPong(from *peer, pong *pb.Pong) {
 
 // renew moves the lease up to the latest time that a quorum has confirmed.
 func (l *lease) renew() {
-	if self := l.byID[l.id]; l.confirms(self) {
-		l.grants[self.index].confirmed = l.now
+	if l.confirms(l.self) {
+		l.grants[l.self.index].confirmed = l.now
 	}
-	times := make([]time.Duration, 0, len(l.members()))
+	var times []time.Duration
 	allLiving := l.now
 	for _, p := range l.members() {
 		confirmed := l.grants[p.index].confirmed
@@ -139,8 +139,8 @@ func (l *lease) tick(ran time.Duration) {
 	if l.waited < l.Timeout*3/2+2*l.detector.slack() {
 		return
 	}
-	departed := l.change.accepted().GetDecision().GetDeparted()
-	if !l.anyMember(func(p *peer) bool { return !p.dead && !slices.Contains(departed, p.id) }) {
+	departed := runs(l.change.accepted().GetDecision().GetDelta().GetDeparted())
+	if !l.anyMember(func(p *peer) bool { return !p.dead && !departed.has(uint32(p.index)) }) {
 		l.stop(nil) // Everybody was leaving, so nobody needs anything of this worker.
 		return
 	}

@@ -55,7 +55,7 @@ func (d *detector) patience(p *peer, several bool) time.Duration {
 	switch {
 	case several:
 		return d.Timeout / 4
-	case d.byID[d.id].index > p.index:
+	case d.self.index > p.index:
 		return d.Timeout / 2
 	}
 	return d.Timeout * 3 / 2

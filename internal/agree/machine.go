@@ -1,7 +1,6 @@
 package agree
 
 import (
-	"slices"
 	"time"
 
 	pb "github.com/rondo-go/rondo/messages"
@@ -17,6 +16,7 @@ type Machine struct {
 	node   *node
 	ticker ticker
 	buried []uint64 // for Buried
+	doubts []uint64 // the workers whose closed connections it has put off looking into
 
 	startup  *startup  // finds the job, or founds it
 	detector *detector // pings the others, and says who is silent
@@ -30,7 +30,7 @@ type Machine struct {
 // NewMachine returns the machine of a worker that has no view yet. Its first
 // input should be a tick.
 func NewMachine(cfg Config, fx Effects) *Machine {
-	n := &node{Config: cfg, fx: fx, roster: roster{id: cfg.Self.GetId()}}
+	n := &node{Config: cfg, fx: fx, roster: roster{id: cfg.Self.GetId(), byID: map[uint64]*peer{}}}
 	m := &Machine{Config: cfg, node: n}
 	m.change = &change{node: n}
 	m.detector = &detector{node: n, change: m.change}
@@ -47,6 +47,9 @@ func NewMachine(cfg Config, fx Effects) *Machine {
 
 // View returns the installed view, or nil.
 func (m *Machine) View() *pb.View { return m.node.view }
+
+// Decision returns the decision that made that view, or nil.
+func (m *Machine) Decision() *pb.Decision { return m.spreader.whole }
 
 // input runs one input and everything that follows from it.
 func (m *Machine) input(now time.Duration, handle func()) {
@@ -79,6 +82,7 @@ func (m *Machine) advance() {
 		}
 		m.announce(first)
 	}
+	m.reviewDoubts()
 	m.inquest.advance()
 	m.startup.checkStarted(m.spreader.settled)
 	m.spreader.advance()
@@ -93,38 +97,41 @@ func (m *Machine) advance() {
 func (m *Machine) announce(d *pb.Decision) {
 	m.install(d)
 	m.spreader.begin()
-	m.resume(d)
+	m.resume()
 }
 
 // install moves every part to the view of a decision.
 func (m *Machine) install(d *pb.Decision) {
 	n := m.node
+	whole := d
+	if n.view != nil {
+		whole = expand(n.view, d, m.change.acceptor.own)
+	}
 	m.spreader.tellDepartedOnceMore()
-	m.buried = n.which(isDead)
-	n.adopt(d)
-	for _, member := range n.view.GetMembers() {
-		n.fx.Learn(member.GetWorker())
+	m.buried = n.dead
+	for _, w := range n.adopt(whole) {
+		n.fx.Learn(w)
 	}
 	m.joiners.forget(d.GetAdmitted()...)
-	m.spreader.record(d)
+	m.spreader.record(d, whole)
 	m.detector.reset()
 	m.inquest.reset()
 	m.lease.reset()
 	m.change.reset()
 	if n.isMember() {
-		n.fx.Install(d)
+		n.fx.Install(whole)
 	}
 }
 
 // resume takes up work in a view just installed.
-func (m *Machine) resume(d *pb.Decision) {
+func (m *Machine) resume() {
 	n := m.node
 	early := m.spreader.takeEarly()
 	switch {
 	case n.isMember():
 		n.loopback = append(n.loopback, early...)
 		m.detector.pingRound()
-	case !slices.Contains(d.GetDeparted(), n.id):
+	case !n.hasDeparted():
 		n.stop(evictedError(n.Timeout))
 	}
 }

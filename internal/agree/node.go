@@ -38,3 +38,10 @@ func (n *node) stop(err error) {
 func (n *node) quorum(pick func(*peer) bool) bool {
 	return n.majority(pick) || !n.RequireMajority && !n.anyMember(func(p *peer) bool { return !p.dead && !pick(p) })
 }
+
+// quorumOf is quorum for a pick that holds for so many members. It looks at none of
+// them while those are too few.
+func (n *node) quorumOf(count int, pick func(*peer) bool) bool {
+	size := len(n.members())
+	return (2*count >= size || count+len(n.dead) >= size) && n.quorum(pick)
+}

@@ -1,6 +1,7 @@
 package agree
 
 import (
+	"slices"
 	"time"
 
 	pb "github.com/rondo-go/rondo/messages"
@@ -14,8 +15,11 @@ const (
 )
 
 func (d *detector) isNeighbour(p *peer) bool {
-	n := len(d.members())
-	return (p.index-d.byID[d.id].index+n)%n <= neighbours
+	ahead := p.index - d.self.index
+	if ahead < 0 {
+		ahead += len(d.members())
+	}
+	return ahead <= neighbours
 }
 
 // watchingAll reports whether this worker pings every other. In a large view
@@ -24,7 +28,7 @@ func (d *detector) isNeighbour(p *peer) bool {
 // known by its neighbours, a bad link is looked into by its ends, and a slow view
 // change by its leader.
 func (d *detector) watchingAll() bool {
-	if len(d.members()) <= smallView {
+	if !d.large() {
 		return true
 	}
 	ownConcern := func(p *peer) bool {
@@ -32,25 +36,35 @@ func (d *detector) watchingAll() bool {
 	}
 	elapsed := d.change.elapsed()
 	slowChange := elapsed >= d.overdue() && d.change.leading() || elapsed >= d.Timeout*3/2
-	return d.anyMember(ownConcern) || slowChange || !d.majority(d.reached)
+	outnumbered := 2*(len(d.late)+len(d.dead)) >= len(d.members()) && !d.majority(d.reached)
+	return slices.ContainsFunc(d.late, ownConcern) || slowChange || outnumbered
 }
 
 // pingRound pings every worker that this one watches.
 func (d *detector) pingRound() {
 	all := d.watchingAll()
-	missing := d.which(d.missing)
+	missing := idsOf(d.late, d.missing)
 	leader := d.change.leader()
+	changing := d.change.elapsed() > 0
+	pause := min(d.lag(), d.Timeout/4)
 	for _, p := range d.members() {
 		h := d.of(p)
-		leads := d.change.elapsed() > 0 && p.id == leader
-		underWay := d.now-h.pinged < min(d.lag(), d.Timeout/4) && h.asked
-		if p.id != d.id && !p.dead && !underWay && (all || h.asked || leads || d.isNeighbour(p)) {
+		leads := changing && p.id == leader
+		underWay := d.now-h.pinged < pause && h.asked
+		watched := h.asked || leads || d.isNeighbour(p) || all && !d.isStranger(p)
+		if p.id != d.id && !p.dead && !underWay && watched {
 			d.ping(p, missing)
 		}
+	}
+	if all {
+		d.greet(greetingsPerRound)
 	}
 }
 
 func (d *detector) ping(p *peer, missing []uint64) {
+	if !d.of(p).asked {
+		d.asking++
+	}
 	d.of(p).asked = true
 	d.of(p).pinged = d.now
 	d.send(p.id, &pb.Control{Body: &pb.Control_Ping{Ping: &pb.Ping{Sent: int64(d.now), Missing: missing}}})
@@ -88,8 +102,10 @@ func (d *detector) onPong(from *peer, pong *pb.Pong) {
 	// counts from when the ping was sent.
 	sent := min(time.Duration(pong.GetSent()), d.now)
 	if h.asked {
+		d.asking--
 		d.noteDelay(d.now - max(sent, 0))
 	}
+	greeted := h.asked && h.answered == never
 	h.asked = false
 	h.unreached = 0
 	h.quiet = 0
@@ -106,5 +122,8 @@ func (d *detector) onPong(from *peer, pong *pb.Pong) {
 		if p := d.byID[id]; p != nil {
 			d.of(p).seenByOthers = d.now
 		}
+	}
+	if greeted {
+		d.onGreetingAnswered(d.now - sent)
 	}
 }

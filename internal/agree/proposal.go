@@ -9,7 +9,7 @@ import (
 // proposal returns what the ballot may propose, or nil while it must wait.
 func (r *proposer) proposal() *pb.Decision {
 	b := r.ballot
-	if !r.quorum(b.promisedBy) {
+	if !b.inherits && b.awaited.finds(r.members(), r.awaits) || !r.quorumOf(len(b.promises), b.promisedBy) {
 		return nil
 	}
 	// † Without a lease, the dead may have evicted these workers and finished.
@@ -29,16 +29,48 @@ func (r *proposer) proposal() *pb.Decision {
 	for i, p := range r.members() {
 		if b.promisedBy(p) {
 			reports[i] = r.reports[p.id]
-		} else if !p.dead && !r.foundSilent(p) {
+		} else if r.awaits(p) {
 			return nil
 		}
 	}
-	return r.complete(decide(r.view, reports), reports)
+	census := takeCensus(r.view, reports, r.fetched.lists)
+	d := census.decide()
+	// † A group whose members are not known would get no verdict.
+	if wanted := census.listsWanted(); len(wanted) > 0 {
+		r.fetchLists(wanted)
+		return nil
+	}
+	return r.complete(d, reports)
+}
+
+// awaits reports whether a new proposal must wait for a member's promise.
+func (r *proposer) awaits(p *peer) bool {
+	return !r.ballot.promisedBy(p) && !p.dead && !r.foundSilent(p)
+}
+
+// fetch asks a worker for what its report withheld. It counts as not having promised
+// until it answers, so the ballot waits for it, or goes on without it, as for any other.
+func (r *proposer) fetch(p *peer, wanted *pb.Results) {
+	r.owed[p.id] = wanted
+	r.ballot.discount(p.id)
+	r.prepare(p)
+}
+
+// fetchLists asks for the members of some groups, given by the replica that knows them.
+func (r *proposer) fetchLists(wanted map[uint32][]*pb.GroupMembers) {
+	for place, member := range r.view.GetMembers() {
+		var lists []*pb.GroupMembers
+		for _, id := range member.GetReplicas() {
+			lists = append(lists, wanted[id]...)
+		}
+		if lists != nil {
+			r.fetch(r.peers[place], &pb.Results{Lists: lists})
+		}
+	}
 }
 
 // complete gives a decision the results that reports withheld, or asks for them
-// and returns nil. A worker that is asked counts as not having promised until it
-// answers, so the ballot waits for it, or goes on without it, as for any other.
+// and returns nil.
 func (r *proposer) complete(d *pb.Decision, reports []*archive) *pb.Decision {
 	lacking := r.fetched.fill(d)
 	for i, p := range r.members() {
@@ -46,9 +78,7 @@ func (r *proposer) complete(d *pb.Decision, reports []*archive) *pb.Decision {
 			continue
 		}
 		if wanted := lacking.takeFrom(reports[i]); wanted != nil {
-			r.owed[p.id] = wanted
-			delete(r.ballot.promises, p.id)
-			r.prepare(p)
+			r.fetch(p, wanted)
 			d = nil
 		}
 	}
@@ -69,7 +99,7 @@ func (r *proposer) leasesSuffice() bool {
 
 // foundSilent reports whether a majority has given up on a worker.
 func (r *proposer) foundSilent(absent *peer) bool {
-	return r.majority(func(p *peer) bool {
+	return 2*r.ballot.accusers[absent.id] >= len(r.members()) && r.majority(func(p *peer) bool {
 		return slices.Contains(r.ballot.promises[p.id].GetSilent(), absent.id)
 	})
 }

@@ -9,6 +9,7 @@ type proposer struct {
 	highest uint64  // the highest round seen
 	outbid  bool    // it opens no new ballot before the next tick
 	ballot  *ballot // the one that it leads, or nil
+	repeats pacer   // of the ballot's present question
 
 	// What it has gathered outlives a ballot, because paused ledgers do not change.
 	reports map[uint64]*archive
@@ -18,19 +19,8 @@ type proposer struct {
 	previous map[uint64]*archive // the reports that it gathered in the epoch before
 }
 
-// ballot is the state of a ballot that this worker leads.
-type ballot struct {
-	*pb.Ballot
-	promises map[uint64]*pb.Promise
-	proposal *pb.Accept
-	accepted map[uint64]bool
-}
-
-func (b *ballot) promisedBy(p *peer) bool { return b.promises[p.id] != nil }
-func (b *ballot) acceptedBy(p *peer) bool { return b.accepted[p.id] }
-
 func newProposer(n *node, previous map[uint64]*archive) *proposer {
-	return &proposer{node: n, previous: previous, reports: map[uint64]*archive{}, fetched: results{}, owed: map[uint64]*pb.Results{}}
+	return &proposer{node: n, previous: previous, reports: map[uint64]*archive{}, fetched: newResults(), owed: map[uint64]*pb.Results{}}
 }
 
 // observe notes another's ballot, which the next of this worker must exceed.
@@ -40,7 +30,7 @@ func (r *proposer) resign() { r.ballot = nil }
 
 func (r *proposer) tick() {
 	r.outbid = false
-	if r.ballot != nil {
+	if r.ballot != nil && r.repeats.due(r.node) {
 		r.broadcast()
 	}
 }
@@ -57,9 +47,10 @@ func (r *proposer) lead(dead []uint64) *pb.Decision {
 	case b.proposal == nil:
 		if d := r.proposal(); d != nil {
 			b.proposal = &pb.Accept{Ballot: b.Ballot, Decision: d}
+			r.repeats = pacer{}
 			r.broadcast()
 		}
-	case r.quorum(b.acceptedBy):
+	case r.quorumOf(len(b.accepted), b.acceptedBy):
 		return b.proposal.GetDecision()
 	}
 	return nil
@@ -71,16 +62,13 @@ func (r *proposer) openBallot(dead []uint64) {
 		return
 	}
 	r.highest++
-	r.ballot = &ballot{
-		Ballot:   &pb.Ballot{Round: r.highest, Leader: r.id, Dead: dead},
-		promises: map[uint64]*pb.Promise{},
-		accepted: map[uint64]bool{},
-	}
+	r.ballot = newBallot(&pb.Ballot{Round: r.highest, Leader: r.id, Dead: dead})
+	r.repeats = pacer{}
 	r.broadcast()
 }
 
 // broadcast sends the ballot's present question. Prepare goes also to workers
-// that have promised, because whom they find silent changes with time.
+// that have promised, because their leases, and whom they find silent, change with time.
 func (r *proposer) broadcast() {
 	b := r.ballot
 	for _, p := range r.members() {
@@ -113,7 +101,7 @@ func (r *proposer) onPromise(from *peer, promise *pb.Promise) {
 		delete(r.owed, from.id)
 	}
 	if r.leads(promise.GetBallot()) && r.reports[from.id] != nil && r.owed[from.id] == nil {
-		r.ballot.promises[from.id] = promise
+		r.ballot.count(from.id, promise)
 	}
 }
 

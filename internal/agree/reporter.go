@@ -9,6 +9,10 @@ import (
 	pb "github.com/rondo-go/rondo/messages"
 )
 
+// maxListed is the size of the largest group whose members a report lists. If each
+// member of a large one did, the leader would get the square of its size.
+const maxListed = 8
+
 // reporter makes this worker's report of one epoch for whichever leader asks. The
 // report is fixed, since the ledgers stay paused. Questions are repeated at every
 // tick, so each answer is made once and remembered.
@@ -45,7 +49,7 @@ func (r *reporter) allGroups(replica *pb.ReplicaReport) []*pb.GroupReport {
 	return groups
 }
 
-// assemble makes a report of some of each replica's records. It lists a group's
+// assemble makes a report of some of each replica's records. It lists a small group's
 // members once, where the ledgers would list them once for each replica.
 func (r *reporter) assemble(groupsOf func(*pb.ReplicaReport) []*pb.GroupReport) *pb.Report {
 	report := &pb.Report{Joiners: r.own.latest.GetJoiners()}
@@ -54,7 +58,7 @@ func (r *reporter) assemble(groupsOf func(*pb.ReplicaReport) []*pb.GroupReport) 
 		sent := &pb.ReplicaReport{Replica: replica.GetReplica(), Leaving: replica.GetLeaving(), Dropped: replica.GetDropped()}
 		for _, g := range groupsOf(replica) {
 			brief := abridge(g)
-			if !listed[g.GetGroup()] {
+			if !listed[g.GetGroup()] && len(g.GetMembers()) <= maxListed {
 				listed[g.GetGroup()] = true
 				brief.Members = g.GetMembers()
 			}
@@ -82,13 +86,16 @@ func abridge(g *pb.GroupReport) *pb.GroupReport {
 	return brief
 }
 
-// supply answers a request for withheld results.
+// supply answers a request for withheld results and members.
 func (r *reporter) supply(wanted *pb.Results) *pb.Results {
 	if proto.Equal(wanted, r.wanted) {
 		return r.answer
 	}
 	r.wanted = wanted
 	r.answer = &pb.Results{}
+	for _, list := range wanted.GetLists() {
+		r.answer.Lists = append(r.answer.Lists, &pb.GroupMembers{Group: list.GetGroup(), Members: r.own.membersOf(list.GetGroup())})
+	}
 	for _, group := range wanted.GetGroups() {
 		kept := map[uint64][]byte{}
 		for _, own := range r.own.recordsOf(group.GetGroup()) {

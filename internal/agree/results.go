@@ -12,14 +12,26 @@ import (
 
 type resultKey struct{ group, call uint64 }
 
-// results are kept results, none of them empty.
-type results map[resultKey][]byte
+// results are what the leader has fetched. None of them is empty.
+type results struct {
+	kept  map[resultKey][]byte
+	lists map[uint64][]uint32 // the members of large groups, which reports withhold too
+}
+
+func newResults() results {
+	return results{kept: map[resultKey][]byte{}, lists: map[uint64][]uint32{}}
+}
 
 func (r results) add(from *pb.Results) {
+	for _, list := range from.GetLists() {
+		if len(list.GetMembers()) > 0 {
+			r.lists[list.GetGroup()] = list.GetMembers()
+		}
+	}
 	for _, group := range from.GetGroups() {
 		for _, k := range group.GetKept() {
 			if len(k.GetResult()) > 0 {
-				r[resultKey{group.GetGroup(), k.GetCall()}] = k.GetResult()
+				r.kept[resultKey{group.GetGroup(), k.GetCall()}] = k.GetResult()
 			}
 		}
 	}
@@ -28,12 +40,12 @@ func (r results) add(from *pb.Results) {
 func (r results) has(wanted *pb.Results) bool {
 	for _, group := range wanted.GetGroups() {
 		for _, k := range group.GetKept() {
-			if r[resultKey{group.GetGroup(), k.GetCall()}] == nil {
+			if r.kept[resultKey{group.GetGroup(), k.GetCall()}] == nil {
 				return false
 			}
 		}
 	}
-	return true
+	return !slices.ContainsFunc(wanted.GetLists(), func(list *pb.GroupMembers) bool { return r.lists[list.GetGroup()] == nil })
 }
 
 // fill puts results into a new decision, and returns those that are still empty.
@@ -43,7 +55,7 @@ func (r results) fill(d *pb.Decision) lacking {
 		var calls []*pb.KeptResult
 		for _, k := range v.GetResults() {
 			key := resultKey{v.GetGroup(), k.GetCall()}
-			if result := r[key]; result != nil {
+			if result := r.kept[key]; result != nil {
 				k.Result = result
 			} else {
 				calls = append(calls, &pb.KeptResult{Call: k.GetCall()})

@@ -9,46 +9,75 @@ import (
 // roster lists the workers of the installed view, and says which are dead.
 type roster struct {
 	id    uint64 // of this worker
+	self  *peer  // this worker, or nil if it is not among the peers
 	view  *pb.View
 	peers []*peer // the view's workers, this one included, then those that departed with it
 	byID  map[uint64]*peer
+	dead  []uint64 // the members that are; messages share it, so it is only appended to
 }
 
 // peer is one worker of the roster. Each part of the Machine keeps whatever else
 // it knows of that worker in a slice of its own, at the peer's index.
 type peer struct {
-	id     uint64
-	index  int // its place among the peers, which for a member is its place in the view
-	member bool
-	dead   bool   // proven so, by this worker or another
-	epoch  uint64 // the latest that it was seen in
+	id       uint64
+	index    int // its place among the peers, which for a member is its place in the view
+	member   bool
+	admitted bool   // by the decision that made the view
+	dead     bool   // proven so, by this worker or another
+	epoch    uint64 // the latest that it was seen in
 }
 
-func isDead(p *peer) bool { return p.dead }
-
-// adopt moves to the view of a decision. Known deaths carry over.
-func (r *roster) adopt(d *pb.Decision) {
-	old := r.byID
+// adopt moves to the view of a decision, and returns the workers that are new to the
+// roster. Known deaths carry over.
+func (r *roster) adopt(d *pb.Decision) (strangers []*pb.Worker) {
+	old := r.peers
 	r.view = d.GetView()
-	r.peers = nil
-	r.byID = map[uint64]*peer{}
-	add := func(id uint64, member bool) {
-		p := old[id]
-		if p == nil {
-			p = &peer{id: id}
-		}
-		p.index = len(r.peers)
-		p.member = member
-		r.peers = append(r.peers, p)
-		r.byID[id] = p
-	}
+	r.peers = make([]*peer, 0, len(r.view.GetMembers())+len(d.GetDeparted()))
+	r.dead = nil
 	for _, member := range r.view.GetMembers() {
-		add(member.GetWorker().GetId(), true)
+		if !r.enlist(member.GetWorker().GetId(), true) {
+			strangers = append(strangers, member.GetWorker())
+		}
 	}
 	for _, id := range d.GetDeparted() {
-		add(id, false)
+		r.enlist(id, false)
 	}
+	for _, p := range old {
+		if p.index >= len(r.peers) || r.peers[p.index] != p {
+			delete(r.byID, p.id)
+		}
+	}
+	for _, id := range d.GetAdmitted() {
+		if p := r.byID[id]; p != nil {
+			p.admitted = true
+		}
+	}
+	r.self = r.byID[r.id]
+	return strangers
 }
+
+// enlist gives a worker the next index, and reports whether it was known.
+func (r *roster) enlist(id uint64, member bool) (known bool) {
+	p, known := r.byID[id]
+	if !known {
+		p = &peer{id: id}
+		r.byID[id] = p
+	}
+	p.index = len(r.peers)
+	p.member = member
+	p.admitted = false
+	r.peers = append(r.peers, p)
+	if p.dead && member {
+		r.dead = append(r.dead, id)
+	}
+	return known
+}
+
+// large reports whether the view is too large for each worker to talk to every other.
+func (r *roster) large() bool { return len(r.members()) > smallView }
+
+// manyPeers is like large, but counts the departed, who may be all of a large job.
+func (r *roster) manyPeers() bool { return len(r.peers) > smallView }
 
 func (r *roster) epoch() uint64 { return r.view.GetEpoch() }
 
@@ -56,10 +85,10 @@ func (r *roster) epoch() uint64 { return r.view.GetEpoch() }
 func (r *roster) follows(d *pb.Decision) bool { return d.GetView().GetEpoch() == r.epoch()+1 }
 
 // isMember reports whether this worker is in the view.
-func (r *roster) isMember() bool {
-	self := r.byID[r.id]
-	return self != nil && self.member
-}
+func (r *roster) isMember() bool { return r.self != nil && r.self.member }
+
+// hasDeparted reports whether this worker left cleanly when the view was made.
+func (r *roster) hasDeparted() bool { return r.self != nil && !r.self.member }
 
 // members returns the workers of the view, in its order.
 func (r *roster) members() []*peer { return r.peers[:len(r.view.GetMembers())] }
@@ -80,14 +109,24 @@ func (r *roster) markDead(workers ...uint64) {
 	for _, id := range workers {
 		if p := r.livingOther(id); p != nil {
 			p.dead = true
+			if p.member {
+				r.dead = append(r.dead, id)
+			}
 		}
 	}
 }
 
 // which lists the members for which pick holds.
-func (r *roster) which(pick func(*peer) bool) []uint64 {
+func (r *roster) which(pick func(*peer) bool) []uint64 { return idsOf(r.members(), pick) }
+
+// first returns the first member for which pick holds. There must be one.
+func (r *roster) first(pick func(*peer) bool) *peer {
+	return r.peers[slices.IndexFunc(r.members(), pick)]
+}
+
+func idsOf(peers []*peer, pick func(*peer) bool) []uint64 {
 	var ids []uint64
-	for _, p := range r.members() {
+	for _, p := range peers {
 		if pick(p) {
 			ids = append(ids, p.id)
 		}

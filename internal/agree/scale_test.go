@@ -51,11 +51,17 @@ func (h *host) changeView() (sent *pb.Report, judged int) {
 		report.Replicas = append(report.Replicas, l.Pause())
 	}
 	h.own.add(report)
-	sent = (&reporter{own: &h.own}).report(true)
+	reporter := &reporter{own: &h.own}
+	sent = reporter.report(true)
 	h.leader.add(sent)
 	reports := []*archive{&h.leader}
-	judged = len(takeCensus(h.view, reports).groupsToJudge())
-	d := decide(h.view, reports)
+	fetched := newResults()
+	census := takeCensus(h.view, reports, fetched.lists)
+	judged = len(census.groupsToJudge())
+	for _, lists := range census.listsWanted() {
+		fetched.add(reporter.supply(&pb.Results{Lists: lists}))
+	}
+	d := expand(h.view, census.decide(), &h.own)
 	h.view = d.GetView()
 	for _, l := range h.ledgers {
 		l.Install(d)
@@ -85,19 +91,20 @@ func TestClosingAGroupLooksAtNoOther(t *testing.T) {
 	}
 }
 
-func TestAReportListsTheMembersOfAGroupOnce(t *testing.T) {
-	const replicas = 100
-	h := newHost(replicas)
-	h.open(1)
-	sent, _ := h.changeView()
-	listed := 0
-	for _, replica := range sent.GetReplicas() {
-		for _, g := range replica.GetGroups() {
-			listed += len(g.GetMembers())
+func TestAReportListsTheMembersOfASmallGroupOnceAndOfALargeOneNever(t *testing.T) {
+	for replicas, want := range map[int]int{maxListed: maxListed, 100: 0} {
+		h := newHost(replicas)
+		h.open(1)
+		sent, _ := h.changeView()
+		listed := 0
+		for _, replica := range sent.GetReplicas() {
+			for _, g := range replica.GetGroups() {
+				listed += len(g.GetMembers())
+			}
 		}
-	}
-	if listed != replicas {
-		t.Errorf("the report lists %d members, want %d", listed, replicas)
+		if listed != want {
+			t.Errorf("the report lists %d of %d members, want %d", listed, replicas, want)
+		}
 	}
 }
 

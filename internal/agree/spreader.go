@@ -22,12 +22,18 @@ type spreader struct {
 	*node
 	ask func(*peer) // has the failure detector watch a worker
 
-	history []*pb.Decision // the latest decisions, oldest first
-	early   []*pb.Control  // messages of the next epoch
+	history  []*pb.Decision // the latest decisions, oldest first, as they travel
+	whole    *pb.Decision   // the latest, expanded
+	recorded time.Duration  // when that was installed
+	early    []*pb.Control  // messages of the next epoch
 
 	active   bool          // this worker is telling the others the latest decision
 	age      time.Duration // for how long
 	toldRest bool          // it has told the joiners and leavers too
+	repeats  pacer
+
+	unsettled cursor // the member that stays whose answer it last had to wait for
+	unheard   cursor // the same among all peers
 }
 
 func (s *spreader) idle() bool { return !s.active }
@@ -35,11 +41,16 @@ func (s *spreader) idle() bool { return !s.active }
 func (s *spreader) latest() *pb.Decision { return s.history[len(s.history)-1] }
 
 // record adds the decision that was just installed.
-func (s *spreader) record(d *pb.Decision) {
+func (s *spreader) record(d, whole *pb.Decision) {
 	s.history = append(s.history[max(0, len(s.history)-historyLength+1):], d)
 	s.active = false
 	s.age = 0
 	s.toldRest = false
+	s.whole = whole
+	s.recorded = s.now
+	s.repeats = pacer{}
+	s.unsettled = 0
+	s.unheard = 0
 }
 
 // begin has this worker tell the others the latest decision.
@@ -60,12 +71,14 @@ func (s *spreader) tellDepartedOnceMore() {
 
 // joinsOrLeaves reports whether the latest decision admits a worker or lets it go.
 func (s *spreader) joinsOrLeaves(id uint64) bool {
-	return slices.Contains(s.latest().GetAdmitted(), id) || slices.Contains(s.latest().GetDeparted(), id)
+	p := s.byID[id]
+	return p != nil && (p.admitted || !p.member)
 }
 
 // justAdmitted reports whether the latest decision added a worker to a running job.
 func (s *spreader) justAdmitted(id uint64) bool {
-	return s.epoch() > 1 && slices.Contains(s.latest().GetAdmitted(), id)
+	p := s.byID[id]
+	return p != nil && p.admitted && s.epoch() > 1
 }
 
 func (s *spreader) isUntoldJoiner(p *peer) bool { return s.uninformed(p) && s.justAdmitted(p.id) }
@@ -76,7 +89,7 @@ func (s *spreader) uninformed(p *peer) bool { return p.id != s.id && !p.dead && 
 // dead. † Until then, if those who know the decision die, the rest may decide
 // otherwise, and a joiner that was told would make a second job.
 func (s *spreader) settled() bool {
-	return !s.anyMember(func(p *peer) bool { return s.uninformed(p) && !s.joinsOrLeaves(p.id) })
+	return !s.unsettled.finds(s.members(), func(p *peer) bool { return s.uninformed(p) && !s.joinsOrLeaves(p.id) })
 }
 
 func (s *spreader) tellUninformed() {
@@ -95,7 +108,7 @@ func (s *spreader) advance() {
 	if !s.toldRest && s.settled() {
 		s.tellUninformed()
 	}
-	s.active = slices.ContainsFunc(s.peers, s.uninformed) && s.age < s.Timeout
+	s.active = s.unheard.finds(s.peers, s.uninformed) && s.age < s.Timeout
 	if s.active {
 		return
 	}
@@ -112,13 +125,19 @@ func (s *spreader) advance() {
 }
 
 func (s *spreader) tick(ran time.Duration) {
-	if s.active {
-		s.age += ran
+	if !s.active {
+		return
+	}
+	s.age += ran
+	if s.repeats.due(s.node) {
 		s.tellUninformed()
 	}
 }
 
 func (s *spreader) sendDecision(to uint64, d *pb.Decision) {
+	if d == s.latest() && s.justAdmitted(to) {
+		d = s.whole // It has no view from which to expand the decision.
+	}
 	s.send(to, &pb.Control{Body: &pb.Control_Decision{Decision: d}})
 }
 
@@ -158,25 +177,30 @@ func (s *spreader) takeEarly() []*pb.Control {
 
 // tell gives a worker that is in the given epoch its next decision.
 func (s *spreader) tell(to, epoch uint64) {
+	member := s.byID[to] != nil && s.byID[to].member
+	if member && s.large() && epoch+1 == s.epoch() && !s.joinsOrLeaves(to) && (s.active || !s.uninformed(s.byID[to])) {
+		return // It has the decision, or that is on its way. Half of all answers to a proposal come so late.
+	}
 	i := slices.IndexFunc(s.history, func(d *pb.Decision) bool {
 		if epoch == 0 {
 			// It has never reported, so it is in no view after the one that took it in.
-			return d == s.latest() && hasWorker(s.view, to)
+			return d == s.latest() && member
 		}
 		return d.GetView().GetEpoch() == epoch+1
 	})
 	switch {
 	case i < 0:
-		if epoch > 0 && !hasWorker(s.view, to) {
+		if epoch > 0 && !member {
 			s.send(to, &pb.Control{Body: &pb.Control_Evicted{Evicted: &pb.Evicted{}}})
 		}
 	case i < len(s.history)-1 || !s.joinsOrLeaves(to) || s.settled():
 		s.sendDecision(to, s.history[i])
 	default:
 		// It must wait. So that the wait ends, those who hold it up are told, and in
-		// the end suspected.
+		// the end suspected. The leader is at that already, and among many workers it
+		// gets its time first, or else each of them would tell every other.
 		s.send(to, &pb.Control{Body: &pb.Control_Pending{Pending: &pb.Pending{}}})
-		if !s.active {
+		if !s.active && (!s.manyPeers() || s.now-s.recorded >= s.Timeout) {
 			s.begin()
 		}
 	}

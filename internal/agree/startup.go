@@ -22,8 +22,9 @@ type startup struct {
 	*node
 	extendLease func(since time.Duration)
 
-	known   []*pb.Worker // other workers, oldest first
-	cursor  int          // the last of them knocked on in turn
+	known   []*pb.Worker  // other workers, oldest first
+	cursor  int           // the last of them knocked on in turn
+	looked  time.Duration // and when
 	waited  time.Duration
 	lastLog time.Duration // how long it had waited when it last named the missing founders
 	started bool          // the program may run
@@ -51,7 +52,7 @@ func (s *startup) forget(id uint64) {
 
 // discovered handles a worker that gossip has found.
 func (s *startup) discovered(w *pb.Worker) {
-	if s.meet(w) && (len(s.known) == 1 || s.wantsKnock(w)) {
+	if s.meet(w) && (len(s.known) == 1 && !s.amongMany() || s.wantsKnock(w)) {
 		s.knock(w.GetId())
 	}
 }
@@ -93,16 +94,36 @@ func (s *startup) knock(to uint64) {
 }
 
 func (s *startup) knockRound() {
-	s.cursor++
-	// Each further worker asked costs a connection, and there is no job to find
-	// while the first founder is still offering places.
-	looking := !s.founding() || s.now-s.offered >= s.Timeout/2
+	looking := len(s.known) > 0 && s.looks()
+	if looking {
+		s.cursor++
+		s.looked = s.now
+	}
 	for i, w := range s.known {
 		if s.wantsKnock(w) || looking && i == s.cursor%len(s.known) || s.orphaned >= s.Timeout/2 {
 			s.knock(w.GetId())
 		}
 	}
 }
+
+// looks reports whether to ask one more worker for a running job. Each costs a
+// connection, and there is no job to find while the first founder is still offering
+// places. Among many founders that one is slow to answer, and would be slower still
+// if all of them opened connections meanwhile.
+func (s *startup) looks() bool {
+	switch {
+	case !s.founding():
+		return true
+	case !s.amongMany():
+		return s.now-s.offered >= s.Timeout/2
+	case slices.ContainsFunc(s.known, s.wantsKnock):
+		return s.now-max(s.offered, s.looked) >= s.Timeout
+	}
+	return s.cursor == 0 || s.now-s.looked >= s.Timeout/2
+}
+
+// amongMany reports whether this worker may yet found a job with a large view.
+func (s *startup) amongMany() bool { return s.founding() && s.Self.GetFounders() > smallView }
 
 func (s *startup) becomeReady() {
 	if s.view == nil {
@@ -146,7 +167,7 @@ func (s *startup) accepts(d *pb.Decision) bool {
 // the first founder has told everyone, and in a small view all have met, so
 // that each can prove any other dead.
 func (s *startup) checkStarted(allInstalled func() bool) {
-	needNotWait := len(s.members()) > smallView && s.Self.GetFounder() != 0
+	needNotWait := s.large() && s.Self.GetFounder() != 0
 	if !s.started && (needNotWait || s.epoch() > 1 || allInstalled()) {
 		s.start(false)
 	}

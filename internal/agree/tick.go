@@ -14,8 +14,11 @@ type ticker struct {
 
 // TickInterval is how often a Machine that waits for anything needs a tick.
 // Ticks also repeat lost messages and find mismatches, which a long timeout must
-// not slow down.
-func (c Config) TickInterval() time.Duration { return min(c.Timeout/50, 100*time.Millisecond) }
+// not slow down. It may in a job of hundreds, whose ticks alone can keep a host busy.
+func (c Config) TickInterval() time.Duration {
+	hundreds := time.Duration(max(c.Self.GetFounders()/100, 1))
+	return min(c.Timeout/50, hundreds*100*time.Millisecond)
+}
 
 // NextTick is when [Machine.Tick] is due. Any input may change it.
 func (m *Machine) NextTick() time.Duration {

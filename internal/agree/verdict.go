@@ -23,6 +23,9 @@ func (c *census) verdict(g *groupCensus) *pb.Verdict {
 	if len(v.GetMembers()) == len(old) && !slices.ContainsFunc(old, func(id uint32) bool { return g.records[id].GetSpoiled() }) {
 		return nil
 	}
+	if v.GetGroup() != World && !slices.ContainsFunc(old, c.stays) {
+		return nil // Whoever leaves the job drops all its groups.
+	}
 	if len(v.GetMembers()) == 0 {
 		return v
 	}

@@ -75,3 +75,12 @@ func (c Config) validate() error {
 func (c Config) patience() time.Duration {
 	return max(2*c.Timeout, time.Second)
 }
+
+// leisure is the factor by which a job of many founders gossips and seeks more slowly.
+// Its workers learn of each other from their first view, and watch each other by their
+// own pings. All of them wait for one that founds or leads the job, and on a crowded
+// host that one gets only the time that they leave.
+func (c Config) leisure() time.Duration {
+	const foundersAtFullPace, most = 16, 8
+	return time.Duration(min(max(c.Self.GetFounders()/foundersAtFullPace, 1), most))
+}

@@ -12,8 +12,12 @@ import (
 	"github.com/rondo-go/rondo/messages"
 )
 
-// errProvenDead marks the failure of a dial that met every sign of a death.
-var errProvenDead = errors.New("the worker is dead")
+var (
+	// errProvenDead marks the failure of a dial that met every sign of a death.
+	errProvenDead = errors.New("the worker is dead")
+	// errNeverMet marks a refusal that is no proof, since the address may be a wrong one.
+	errNeverMet = errors.New("the worker has never answered at its address")
+)
 
 // dial connects to a known worker over TCP. The connection ends, also as it
 // opens, if the worker's host leaves it unanswered for stall.
@@ -26,8 +30,11 @@ func (n *node) dial(ctx context.Context, worker uint64, purpose messages.Hello_P
 	}
 	conn, err := n.dialAddress(ctx, p.address, terms{worker: worker, purpose: purpose}, stall)
 	refused := errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, errOtherWorker)
-	if !p.met || !refused || n.Connected(worker) {
+	if !refused || n.Connected(worker) {
 		return conn, err
+	}
+	if !p.met {
+		return nil, fmt.Errorf("%w: %w", errNeverMet, err)
 	}
 	n.peers.update(worker, func(p *peer) { p.dead = true })
 	// Gossip dials workers with which the job needs no connection, and only suspects.

@@ -40,11 +40,11 @@ func newGossip(n *node, address netip.AddrPort) (*gossip, error) {
 	return g, nil
 }
 
-// config suspects a frozen worker after about the failure timeout. A quicker
-// pace would wake an idle worker more, and the protocol's own pings come first.
+// config suspects a frozen worker of a small job after about the failure timeout. A
+// quicker pace would wake an idle worker more, and the protocol's own pings come first.
 func (g *gossip) config() *memberlist.Config {
 	n := g.node
-	beat := max(n.config.Timeout/5, 20*time.Millisecond)
+	beat := max(n.config.Timeout/5, 20*time.Millisecond) * n.config.leisure()
 	label := sha256.Sum256([]byte(n.config.Job))
 	c := memberlist.DefaultLANConfig()
 	c.Name = workerName(n.self.Id)

@@ -3,6 +3,7 @@ package mesh
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -41,7 +42,7 @@ func (p *peer) meet() {
 type peers struct {
 	mu   sync.Mutex
 	byID map[uint64]*peer
-	// addresses holds those of the undead, for a reader that cannot wait for the lock. It is replaced, and never changed.
+	// addresses holds those of the undead, for a reader that cannot wait for the lock. It is replaced or added to.
 	addresses atomic.Pointer[[]netip.AddrPort]
 }
 
@@ -72,16 +73,22 @@ func (ps *peers) update(worker uint64, change func(*peer)) {
 	wasUndead := p.undead()
 	change(p)
 	if p.undead() != wasUndead {
-		ps.publishAddresses()
+		ps.publishAddress(p)
 	}
 }
 
-func (ps *peers) publishAddresses() {
-	var addresses []netip.AddrPort
-	for _, p := range ps.byID {
-		if address, err := netip.ParseAddrPort(p.address); err == nil && p.undead() {
-			addresses = append(addresses, address)
-		}
+// publishAddress adds a worker's address to those of the undead, or takes it out once.
+// Two workers may have had the same.
+func (ps *peers) publishAddress(p *peer) {
+	address, err := netip.ParseAddrPort(p.address)
+	if err != nil {
+		return
+	}
+	addresses := ps.undeadAddresses()
+	if p.undead() {
+		addresses = append(addresses, address) // No reader's slice reaches this far.
+	} else if i := slices.Index(addresses, address); i >= 0 {
+		addresses = slices.Concat(addresses[:i], addresses[i+1:])
 	}
 	ps.addresses.Store(&addresses)
 }

@@ -43,9 +43,10 @@ func (n *node) Probe(worker uint64) {
 	})
 }
 
-// probe dials until the worker answers or is proven dead. A dying process
-// still accepts, and then resets or stays mute, or refuses before its last
-// connection has closed, so those call for another try.
+// probe dials until the worker answers or is proven dead, or refuses
+// where it has never answered, which no further try could turn into proof.
+// A dying process still accepts, and then resets or stays mute, or refuses before
+// its last connection has closed, so those call for another try.
 func (n *node) probe(ctx context.Context, worker uint64) {
 	ctx, cancel := context.WithTimeout(ctx, probeWindow)
 	defer cancel()
@@ -69,5 +70,5 @@ func (n *node) probeOnce(ctx context.Context, worker uint64, limit time.Duration
 	if err == nil {
 		a.Conn.Close()
 	}
-	return err == nil || errors.Is(err, errProvenDead)
+	return err == nil || errors.Is(err, errProvenDead) || errors.Is(err, errNeverMet)
 }

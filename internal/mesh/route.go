@@ -58,6 +58,11 @@ func newSession(r *route, address string, delay time.Duration) *session {
 
 func (r *route) send(p parcel) {
 	n := r.remoting.node
+	if known, _ := n.peers.get(r.to.worker); known.dead && r.to.path == ControlPath {
+		// Control messages are repeated, and a session costs many times what a probe does.
+		n.Probe(r.to.worker)
+		return
+	}
 	size, err := measure(p.message)
 	if err != nil {
 		warnUnsendable(n.logger, p.message, err)

@@ -47,7 +47,7 @@ func (s *seeker) run(ctx context.Context) {
 		default:
 			s.tryOne(ctx, missing)
 		}
-		pause := min(max(age/8, minSeekPause), maxSeekPause)
+		pause := min(max(age/8, minSeekPause)*s.node.config.leisure(), maxSeekPause)
 		if s.settle() {
 			pause = timeout
 		}
@@ -158,7 +158,7 @@ func (s *seeker) try(ctx context.Context, t target) {
 		// Failures are routine, and memberlist logs them.
 		_, _ = s.node.gossip.list.Join(s.resolve(ctx, t))
 	})
-	await(ctx, done, seekPatience)
+	await(ctx, done, seekPatience*s.node.config.leisure())
 }
 
 // resolve spells a target for memberlist. It looks a name up afresh, and

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/rondo-go/rondo/internal/agree"
@@ -128,5 +129,28 @@ func TestAMessageThatWasReceivedStandsWhenTheReceiverClosesTheGroup(t *testing.T
 		group[1].close()
 		s.wait(beat)
 		s.require(send.returned && !s.outcomes[callKey{4, 0}][0].failed, "the send has not succeeded")
+	})
+}
+
+// The members of a large group are in no report, and the leader here is not one of them.
+func TestALargeGroupLosesAMemberThoughTheWorkerThatIsAskedForItsListDies(t *testing.T) {
+	tell(t, 20, singles(14), func(s story) {
+		members := slices.Clone(s.workers[0].replicas[0].main.first[1:])
+		slices.Reverse(members)
+		var threads []*thread
+		for _, w := range s.workers[1:] {
+			threads = append(threads, s.open(w, 2, nil, members...))
+		}
+		asked, victim := s.workers[1], s.workers[13]
+		s.on(listWanted, 1, func(_, w *worker) {
+			s.require(w == asked, "%v is asked for the list", w)
+			s.crash(w)
+		})
+		s.crash(victim)
+		s.wait(beat)
+		s.requireJobOf(s.allBut(asked, victim))
+		for _, t := range threads[1:12] {
+			s.require(slices.Equal(t.group.Team().Members, members[1:12]), "%v has the members %v", t.r, t.group.Team().Members)
+		}
 	})
 }

@@ -29,6 +29,9 @@ var mutants = []mutant{
 	{"keep small results", "report.go", "if k.valid && wanted(k.call) {", "if false {"},
 	{"keep a whole window", "report.go", "if k.valid && wanted(k.call) {", "if k.valid && wanted(k.call) && k.call+Window > g.held {"},
 	{"fetch withheld results", "proposal.go", "			d = nil\n", ""},
+	{"fetch withheld members", "proposal.go", "; len(wanted) > 0 {", "; false {"},
+	{"list the members for one that has yet to open", "delta.go", "if unopened && v.GetGroup() != World {", "if unopened && false {"},
+	{"joiners get the whole view", "spreader.go", "d == s.latest() && s.justAdmitted(to) {", "false {"},
 	{"confirm large calls", "log.go", "c.Work.Confirm(c.team)", "c.final = true"},
 	{"pause after reporting", "log.go", "if g.ledger.paused {", "if false {"},
 	{"leavers results count", "verdict.go",
@@ -46,8 +49,11 @@ var mutants = []mutant{
 	{"a closer reports its pairs", "report.go", "g.closing && !g.closed {", "false {"},
 	{"pairs follow their parent", "install.go", "len(team.Members) < len(g.team.Members) {", "false {"},
 	{"a late group is checked", "install.go", "		g.checkMembers()\n", ""},
-	{"a refusal is not yet proof", "inquest.go", " && (!p.member || !q.isMember())", ""},
+	{"a refusal is not yet proof", "inquest.go", "if !p.member || !q.isMember() {", "if true {"},
 	{"a connection shows life", "inquest.go", "if q.fx.Connected(id) {", "if false {"},
+	{"a late refusal reaches the inquest", "inquest.go", "		q.testify(q.asker, nil)\n", ""},
+	{"a new silence is promised at once", "change.go", "	c.acceptor.advance()\n", ""},
+	{"a doubt that was put off is taken up", "machine.go", "	m.reviewDoubts()\n", ""},
 	{"an answer ends a refusal", "ping.go", "		d.ask(from)\n", ""},
 	{"new proof new ballot", "proposer.go", "b == nil || len(dead) != len(b.GetDead())", "b == nil"},
 	{"ignore the dead", "dispatch.go", "if from != nil && from.dead {", "if false {"},
@@ -55,7 +61,8 @@ var mutants = []mutant{
 	{"adopt accepted proposal", "proposal.go", "if latest != nil {", "if false {"},
 	{"refuse lower ballots", "acceptor.go", "if compareBallots(b, a.promised) < 0 {", "if false {"},
 	{"tie goes to the first", "roster.go", " && pick(r.members()[0])", ""},
-	{"evict only the silent", "change.go", "silent: c.detector.silent}", "silent: func(p *peer) bool { return !p.dead && !c.detector.trusts(p) }}"},
+	{"evict only the silent", "change.go", "silent: c.detector.silentMembers}",
+		"silent: func() []uint64 { return c.which(func(p *peer) bool { return !p.dead && !c.detector.trusts(p) }) }}"},
 	{"proof needs a lease", "proposal.go", "if !r.majority(b.promisedBy) && !r.leasesSuffice() {", "if false {"},
 	{"lease of one that stays", "proposal.go", "leased(p) && stays(p)", "leased(p) && (stays(p) || true)"},
 	{"no confirming once accepted", "lease.go", "l.change.accepted() == nil && ", ""},
@@ -67,16 +74,20 @@ var mutants = []mutant{
 	{"joiners are told last", "spreader.go",
 		"settled() bool {\n", "settled() bool {\n	if len(s.latest().GetAdmitted()) > 0 {\n		return true\n	}\n"},
 	{"leavers are told last", "spreader.go",
-		"settled() bool {\n", "settled() bool {\n	if len(s.latest().GetDeparted()) > 0 {\n		return true\n	}\n"},
+		"settled() bool {\n", "settled() bool {\n	if len(s.departed()) > 0 {\n		return true\n	}\n"},
 	{"one first view", "founding.go", " || s.leader != 0 && s.leader != from", ""},
 }
 
 // noticedBy names the stories for mutants that only cost time, which no seed counts as a
-// failure, or that need more groups and view changes in a row than a seed has.
+// failure, or that need larger groups, or more groups and view changes in a row than a seed has.
 var noticedBy = map[string]string{
-	"an answer ends a refusal":   "TestARefusalThatHasPassedDoesNotHoldUpALaterProof",
-	"a closer reports its pairs": "TestAMessageThatWasReceivedStandsWhenTheReceiverClosesTheGroup",
-	"pairs follow their parent":  "TestClosingAGroupEndsAPairThatTheCloserNeverOpened",
+	"fetch withheld members":               "TestALargeGroupLosesAMemberThoughTheWorkerThatIsAskedForItsListDies",
+	"a late refusal reaches the inquest":   "TestTheFirstTwoWorkersOfALargeViewCrashTogether",
+	"a new silence is promised at once":    "TestALargeViewEvictsAsSoonAsAMajorityHasGivenUp",
+	"a doubt that was put off is taken up": "TestADoubtOutlivesALeaderThatDiesWithItsProposal",
+	"an answer ends a refusal":             "TestARefusalThatHasPassedDoesNotHoldUpALaterProof",
+	"a closer reports its pairs":           "TestAMessageThatWasReceivedStandsWhenTheReceiverClosesTheGroup",
+	"pairs follow their parent":            "TestClosingAGroupEndsAPairThatTheCloserNeverOpened",
 }
 
 // TestMutants checks that each patch still applies, and with -mutants that the

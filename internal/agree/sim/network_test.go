@@ -31,10 +31,11 @@ const (
 	data kind = (control + 1) << iota
 	proof
 	// The rest only set off triggers.
-	admission // a proposal that admits joiners
-	returned  // a call has returned
-	installed // a view is installed for the first time
-	eviction  // such a view leaves out a worker that is not down
+	admission  // a proposal that admits joiners
+	listWanted // a leader asks for the members of a large group
+	returned   // a call has returned
+	installed  // a view is installed for the first time
+	eviction   // such a view leaves out a worker that is not down
 
 	everything = control | data | proof
 )

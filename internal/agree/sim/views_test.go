@@ -13,6 +13,7 @@ import (
 // record is what the checks remember of a run.
 type record struct {
 	views      map[uint64][]*pb.View // by epoch
+	expanded   map[*pb.ViewDelta]*pb.View
 	decidedAt  map[*pb.View]time.Duration
 	departed   map[*pb.View][]uint64 // the workers that it let go
 	overturned bool                  // two views have had one epoch
@@ -30,7 +31,7 @@ func newRecord() record {
 	return record{
 		views: map[uint64][]*pb.View{}, decidedAt: map[*pb.View]time.Duration{}, byID: map[uint32][]*replica{},
 		outcomes: map[callKey][]*version{}, mismatched: map[callKey]bool{}, departed: map[*pb.View][]uint64{},
-		made: map[callKey][]*work{},
+		made: map[callKey][]*work{}, expanded: map[*pb.ViewDelta]*pb.View{},
 	}
 }
 
@@ -42,10 +43,11 @@ type trouble struct {
 
 // standing is what the checks remember of a worker.
 type standing struct {
-	view    *pb.View
-	past    []*pb.View    // all that it installed
-	late    time.Duration // for how long it did not know that it was a member
-	evicted bool
+	decision *pb.Decision
+	view     *pb.View
+	past     []*pb.View    // all that it installed
+	late     time.Duration // for how long it did not know that it was a member
+	evicted  bool
 
 	badLinks []*worker // those to which it has lost chunks, or had its link cut
 
@@ -61,7 +63,7 @@ func newStanding(m *agree.Machine) standing {
 
 // observe follows every input to a machine.
 func (w *worker) observe() {
-	w.s.checkView(w, w.machine.View())
+	w.s.checkView(w, w.machine.Decision())
 	for _, q := range w.queues {
 		if q.Len() > 4*max(len(w.s.workers), 8) {
 			w.s.fail("bounded", "%v keeps %d of %v", w, q.Len(), q.Type())
@@ -83,8 +85,34 @@ func inView(view *pb.View, w *worker) bool {
 	return slices.ContainsFunc(view.GetMembers(), func(m *pb.Member) bool { return m.GetWorker() == w.self })
 }
 
-// checkView looks at a view that a worker may just have installed.
-func (s *world) checkView(w *worker, view *pb.View) {
+// viewOf returns one pointer for all copies of a decision's view, and requires that
+// they are alike. Each worker expands its own copy, from a delta that all share.
+func (s *world) viewOf(d *pb.Decision) *pb.View {
+	if d.GetDelta() == nil {
+		return d.GetView()
+	}
+	first := s.expanded[d.GetDelta()]
+	if first == nil {
+		first = d.GetView()
+		s.expanded[d.GetDelta()] = first
+		s.departed[first] = d.GetDeparted()
+	}
+	alike := func(a, b *pb.Member) bool {
+		return a.GetWorker() == b.GetWorker() && slices.Equal(a.GetReplicas(), b.GetReplicas())
+	}
+	if !slices.EqualFunc(first.GetMembers(), d.GetView().GetMembers(), alike) {
+		s.fail("one job", "one decision gives the views %v and %v", first, d.GetView())
+	}
+	return first
+}
+
+// checkView looks at a decision that a worker may just have installed.
+func (s *world) checkView(w *worker, d *pb.Decision) {
+	if d == w.decision {
+		return
+	}
+	w.decision = d
+	view := s.viewOf(d)
 	old := w.view
 	if view == old || w.down {
 		return

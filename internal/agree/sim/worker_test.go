@@ -112,11 +112,11 @@ func (w *worker) Send(to uint64, msg *pb.Control) {
 		return
 	}
 	k, peer := kindOf(msg), w.s.workers[to-1]
-	if d := msg.GetAccept().GetDecision(); d != nil {
-		w.s.departed[d.GetView()] = d.GetDeparted()
-		if len(d.GetAdmitted()) > 0 {
-			w.s.happen(admission, w, peer)
-		}
+	if len(msg.GetAccept().GetDecision().GetAdmitted()) > 0 {
+		w.s.happen(admission, w, peer)
+	}
+	if len(msg.GetPrepare().GetWanted().GetLists()) > 0 {
+		w.s.happen(listWanted, w, peer)
 	}
 	w.s.checkProof(w, msg)
 	w.s.happen(k, w, peer)
@@ -160,7 +160,7 @@ func (w *worker) Pause() {
 }
 
 func (w *worker) Install(d *pb.Decision) {
-	w.s.checkView(w, d.GetView())
+	w.s.checkView(w, d)
 	for _, member := range d.GetView().GetMembers() {
 		if member.GetWorker().GetId() == w.id && w.replicas == nil {
 			for _, id := range member.GetReplicas() {
@@ -195,7 +195,7 @@ func (w *worker) Stop(err error) {
 		return
 	}
 	w.s.log("%v stops: %v", w, err)
-	w.s.checkView(w, w.machine.View())
+	w.s.checkView(w, w.machine.Decision())
 	w.s.checkStop(w, err)
 	w.stopped, w.err = true, err
 	for _, r := range w.replicas {
