@@ -88,7 +88,8 @@ func (g *groupCensus) returned() (number uint64) {
 type version struct {
 	*pb.OpenCall
 	replica uint32
-	rank    int // in the group as it was
+	rank    int  // in the group as it was
+	paired  bool // The group is the two ends of a transfer, whose ranks mean nothing to the user.
 }
 
 // versions are the accounts of one call, in rank order.
@@ -100,7 +101,7 @@ func (g *groupCensus) openCalls(survivors []uint32) map[uint64]versions {
 	for rank, id := range g.first.members {
 		if calls := g.records[id].GetOpen(); len(calls) > 0 && survives[id] {
 			for _, call := range calls {
-				open[call.GetCall()] = append(open[call.GetCall()], version{call, id, rank})
+				open[call.GetCall()] = append(open[call.GetCall()], version{call, id, rank, g.first.GetParent() != 0})
 			}
 		}
 	}
@@ -150,12 +151,13 @@ func mismatch(call uint64, camps []versions) *pb.Failure {
 	for _, camp := range camps[:min(len(camps), most)] {
 		parts = append(parts, fmt.Sprintf("%s called %s", camp.ranks(most), camp[0].GetDescription()))
 	}
-	return &pb.Failure{
-		Cause:    pb.Failure_CAUSE_MISMATCH,
-		Subjects: dissenters(camps),
-		Text: fmt.Sprintf("at call %d, %s; every member must make the same calls in the same order",
-			call, strings.Join(parts, " but ")),
+	text := strings.Join(parts, " but ")
+	if camps[0][0].paired {
+		text += "; both ends must give the same length, type and options"
+	} else {
+		text = fmt.Sprintf("at call %d, %s; every member must make the same calls in the same order", call, text)
 	}
+	return &pb.Failure{Cause: pb.Failure_CAUSE_MISMATCH, Subjects: dissenters(camps), Text: text}
 }
 
 // dissenters lists the replicas outside the largest camp. If two camps are equally
@@ -174,6 +176,9 @@ func dissenters(camps []versions) (replicas []uint32) {
 }
 
 func (vs versions) ranks(most int) string {
+	if vs[0].paired {
+		return fmt.Sprintf("replica %d", vs[0].replica)
+	}
 	if len(vs) == 1 {
 		return fmt.Sprintf("rank %d", vs[0].rank)
 	}
