@@ -12,88 +12,142 @@ import (
 // transfer from that sender, so the protocol needs no rule for it. Later receives with its tag wait behind it, so that
 // receives take messages in the order in which they were begun.
 
-// matchDue is the replica's note to itself to look for senders. One look serves all that has happened meanwhile.
+// receive begins the receiving end of a transfer.
+func (r *replicaActor) receive(t *Task) {
+	if !t.AnySender && r.unmatched.first(t.Channel) == nil {
+		r.enter(t)
+		return
+	}
+	r.unmatched.serial++
+	t.serial = r.unmatched.serial
+	r.unmatched.add(t)
+	r.review(t)
+}
+
+// review ends the wait of a receive that is going to fail, and then finds senders for those on its channel.
+func (r *replicaActor) review(t *Task) {
+	r.dismiss(t)
+	r.match(t.Channel)
+	r.listen()
+}
+
+// matchDue is the replica's note to itself to review every receive that waits. One review serves all that has happened
+// meanwhile.
 type matchDue struct{}
 
+// matchSoon follows a change to the replica's groups.
 func (r *replicaActor) matchSoon() {
-	if !r.matching && len(r.unmatched) > 0 {
-		r.matching = true
+	if !r.unmatched.reviewing && len(r.unmatched.queues) > 0 {
+		r.unmatched.reviewing = true
 		r.address.Pass(matchDue{})
 	}
 }
 
-// unmatch passes over a sender that has gone. It runs within the ledger, which takes no input meanwhile.
-func (r *replicaActor) unmatch(t *Task) {
-	t.group = nil
-	r.unmatched = slices.Insert(r.unmatched, 0, t)
-	r.matchSoon()
-}
-
-// match finds senders for the transfers that wait, oldest first.
-func (r *replicaActor) match() {
-	r.matching = false
-	waiting := r.unmatched
-	r.unmatched = nil
-	exhausted := map[uint64]bool{} // The channels with no more senders.
-	for _, t := range waiting {
-		switch {
-		case !t.AnySender && (!exhausted[t.Channel] || r.doomed(t)):
-			r.enter(t)
-		case t.AnySender && (r.endUnmatched(t) || !exhausted[t.Channel] && r.matchOne(t)):
-		default:
-			exhausted[t.Channel] = true
-			r.unmatched = append(r.unmatched, t)
+func (r *replicaActor) matchAll() {
+	r.unmatched.reviewing = false
+	for channel, queue := range r.unmatched.queues {
+		for _, t := range slices.Clone(queue) {
+			r.dismiss(t)
 		}
+		r.match(channel)
 	}
-	r.listen(len(r.unmatched) > 0)
+	r.listen()
 }
 
-func (r *replicaActor) listen(wanted bool) {
-	if wanted != r.listening {
-		r.listening = wanted
-		r.reducer.Pass(reducers.Listen(wanted))
+// matchArrivals looks only at the channels that have news, so its cost does not grow with the receives that wait.
+func (r *replicaActor) matchArrivals() {
+	for channel := range r.port.Early.TakeNews() {
+		r.match(channel)
+	}
+	r.listen()
+}
+
+// match finds senders for the receives on a channel, oldest first.
+func (r *replicaActor) match(channel uint64) {
+	for t := r.unmatched.first(channel); t != nil; t = r.unmatched.first(channel) {
+		if r.dismiss(t) {
+			continue
+		}
+		if t.AnySender && !r.findSender(t) {
+			return
+		}
+		r.unmatched.remove(t)
+		r.enter(t)
 	}
 }
 
-// doomed reports whether a receive from one member is going to fail, and so need not wait for its turn.
-func (r *replicaActor) doomed(t *Task) bool {
-	parent := r.groups[t.Parent]
-	return t.Objection != nil || !parent.usable() || r.leaving || !slices.Contains(parent.log.Team().Members, t.Team.Members[0])
-}
-
-// endUnmatched ends a transfer that should wait no longer. No other member knows of it, so that needs no verdict.
-func (r *replicaActor) endUnmatched(t *Task) (ended bool) {
-	switch parent := r.groups[t.Parent]; {
-	case !parent.usable() || r.leaving:
-		t.finish(errGroupClosed)
-	case t.ctx.Err() != nil:
-		t.outcome.Failure = t.cancelled()
-		t.finish(nil)
-	case len(parent.log.Team().Members) == 1:
-		failure := &pb.Failure{Cause: pb.Failure_CAUSE_RESIZED, Replica: r.id, Text: "no other member is left to send " + t.Planner.Describe()}
-		t.outcome.Failure = failure
-		t.finish(nil)
-	default:
-		return false
-	}
-	return true
-}
-
-func (r *replicaActor) matchOne(t *Task) bool {
+func (r *replicaActor) findSender(t *Task) bool {
 	members := r.groups[t.Parent].log.Team().Members
-	sender, found := r.port.Early.Earliest(func(key link.Key, from uint32) bool {
-		if key.Group != t.Channel^uint64(from) || r.stale(key) {
-			return false
-		}
+	sender, found := r.port.Early.Earliest(t.Channel, func(key link.Key, from uint32) bool {
 		log := r.ledger.Log(key.Group)
-		return (log == nil || key.Call >= log.Begun()) && slices.Contains(members, from)
+		return !r.stale(key) && (log == nil || key.Call >= log.Begun()) && slices.Contains(members, from)
 	})
 	if found {
 		t.Reset()
 		t.Objection = nil
 		t.routes = nil
+		t.stall = stall{}
 		t.Planner.ReceiveFrom(sender)
-		r.enter(t)
 	}
 	return found
+}
+
+// passesOver reports whether a call's failure is only its sender's, so that a receive from any member should wait on.
+func (t *Task) passesOver(failure *pb.Failure) bool {
+	if !t.AnySender || failure == nil || failure.GetCause() == pb.Failure_CAUSE_MISMATCH {
+		return false
+	}
+	return failure.GetCause() == pb.Failure_CAUSE_RESIZED || failure.GetReplica() == t.Team.Members[0]
+}
+
+// unmatch puts a receive back in its queue. It runs within the ledger, which takes no input meanwhile.
+func (r *replicaActor) unmatch(t *Task) {
+	t.Detach()
+	t.group = nil
+	t.stall = stall{}
+	r.unmatched.add(t)
+	r.wantsTick.Store(true)
+	r.matchSoon()
+}
+
+func (r *replicaActor) listen() {
+	if wanted := len(r.unmatched.queues) > 0; wanted != r.unmatched.listening {
+		r.unmatched.listening = wanted
+		r.reducer.Pass(reducers.Listen(wanted))
+	}
+}
+
+// dismiss takes a receive out of its queue if it is going to fail, and reports whether it did. No other member knows of one
+// from any member, so that needs no verdict.
+func (r *replicaActor) dismiss(t *Task) bool {
+	if !r.doomed(t) {
+		return false
+	}
+	r.unmatched.remove(t)
+	switch {
+	case !t.AnySender:
+		r.enter(t)
+	case r.leaving || !r.groups[t.Parent].usable():
+		t.finish(errGroupClosed)
+	case t.ctx.Err() != nil:
+		t.outcome.Failure = t.cancelled()
+		t.finish(nil)
+	default:
+		text := "no other member is left to send to " + t.Planner.Describe()
+		t.outcome.Failure = &pb.Failure{Cause: pb.Failure_CAUSE_RESIZED, Replica: r.id, Text: text}
+		t.finish(nil)
+	}
+	return true
+}
+
+func (r *replicaActor) doomed(t *Task) bool {
+	parent := r.groups[t.Parent]
+	if r.leaving || !parent.usable() {
+		return true
+	}
+	members := parent.log.Team().Members
+	if t.AnySender {
+		return t.ctx.Err() != nil || len(members) == 1
+	}
+	return t.Objection != nil || !slices.Contains(members, t.Team.Members[0])
 }

@@ -28,9 +28,8 @@ type replicaActor struct {
 	asked   uint64 // The last epoch in which it asked for a view change.
 
 	cancelled []*Task // Those that wait for the verdict on their cancellation.
-	unmatched []*Task // Receives that have no sender yet, or that wait behind one, in order.
-	matching  bool    // A matchDue is on its way.
-	listening bool    // The reducer has been told to listen for senders.
+	unmatched unmatched
+	warnings  transferWarnings
 
 	halting halting
 	err     error // Why it is ending or has ended.
@@ -77,9 +76,9 @@ func (r *replicaActor) handle(message any) {
 	case cancellation:
 		r.giveUp(msg.task)
 	case reducers.Arrived:
-		r.matchSoon()
+		r.matchArrivals()
 	case matchDue:
-		r.match()
+		r.matchAll()
 	case openGroup:
 		r.open(msg.first, 0)
 	case closeGroup:
@@ -134,12 +133,11 @@ func (r *replicaActor) begin(t *Task) {
 	if r.port.Early.Overgrown() {
 		r.port.Sweep(r.stale)
 	}
-	if t.Channel == 0 || !t.AnySender && len(r.unmatched) == 0 {
+	if t.Channel == 0 {
 		r.enter(t)
-		return
+	} else {
+		r.receive(t)
 	}
-	r.unmatched = append(r.unmatched, t)
-	r.matchSoon()
 }
 
 // enter gives a task to the ledger.
@@ -159,6 +157,9 @@ func (r *replicaActor) enter(t *Task) {
 		t.group.calling = true
 		r.calling = append(r.calling, t.group)
 	}
+	if t.AnySender {
+		r.ledger.SkipFailed(t.group.log)
+	}
 	r.ledger.Begin(t.group.log, &t.Entry)
 }
 
@@ -167,7 +168,7 @@ func (r *replicaActor) giveUp(t *Task) {
 	case t.returned:
 	case t.group == nil:
 		t.Objection = t.cancelled()
-		r.matchSoon()
+		r.review(t)
 	case t.Objection == nil:
 		r.ledger.Object(&t.Entry, t.cancelled())
 		r.cancelled = append(r.cancelled, t)

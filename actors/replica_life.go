@@ -21,7 +21,7 @@ func (r *replicaActor) reducerFailed() {
 		return
 	}
 	r.w.Logger.Warn("rondo: restarting a reducer; its calls are redone", "replica", r.id)
-	r.reducer.Pass(reducers.Listen(r.listening))
+	r.reducer.Pass(reducers.Listen(r.unmatched.listening))
 	if r.halting.decision != nil {
 		r.halt(r.halting.decision)
 	}

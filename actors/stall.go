@@ -32,7 +32,7 @@ type stall struct {
 	redone time.Duration // the age at which that last changed
 }
 
-// oldestTask returns nil if the group has no open call.
+// oldestTask returns nil if the group has no open call, or if the oldest only keeps the place of one that failed.
 func oldestTask(log *agree.Log) *Task {
 	if oldest := log.Oldest(); oldest != nil {
 		w, _ := oldest.Work.(*work)
@@ -43,13 +43,15 @@ func oldestTask(log *agree.Log) *Task {
 
 // tick times the calls that are open, and asks for another tick if there are any.
 func (r *replicaActor) tick() {
-	timing := false
+	timing := r.timeUnmatched()
 	r.calling = slices.DeleteFunc(r.calling, func(g *group) bool {
 		g.calling = !g.log.Closed() && g.log.Oldest() != nil
 		return !g.calling
 	})
 	for _, g := range r.calling {
 		switch log, t := g.log, oldestTask(g.log); {
+		case t == nil:
+			timing = true // A failed call keeps the place, until a view change is over.
 		case !t.patient():
 			r.timeStall(t, log.Team())
 			timing = true
@@ -59,7 +61,8 @@ func (r *replicaActor) tick() {
 	}
 	r.port.Sweep(r.stale)
 	r.timeCancelled()
-	if timing || len(r.cancelled) > 0 {
+	r.countWarnings()
+	if timing || r.warnings.open() || len(r.cancelled) > 0 {
 		r.wantsTick.Store(true)
 	}
 }
@@ -74,6 +77,23 @@ func (r *replicaActor) timeCancelled() {
 				agree.ErrEvicted, t.waited, t.ctx.Err()))
 		}
 	}
+}
+
+// timeUnmatched times the first receive on each channel that has no sender, and reports whether there is any.
+func (r *replicaActor) timeUnmatched() (timing bool) {
+	for _, queue := range r.unmatched.queues {
+		t := queue[0]
+		if t.patient() {
+			continue
+		}
+		timing = true
+		s := &t.stall
+		if s.age += r.w.TickInterval(); s.age >= max(2*s.warned, r.w.StallWarning) {
+			s.warned = s.age
+			r.warnOfTransfer(t, "rondo: a receive is waiting for any member to send", nil)
+		}
+	}
+	return timing
 }
 
 func (r *replicaActor) timeStall(t *Task, team *agree.Team) {
@@ -136,7 +156,12 @@ func (r *replicaActor) warn(t *Task, team *agree.Team) {
 	if len(ids) == 0 {
 		return // Everybody is in the call, which is merely long.
 	}
-	r.w.Logger.Warn("rondo: a call is waiting for members that have not made it",
+	const message = "rondo: a call is waiting for members that have not made it"
+	if t.Parent != 0 {
+		r.warnOfTransfer(t, message, ids)
+		return
+	}
+	r.w.Logger.Warn(message,
 		"replica", r.id, "call", t.Number(), "what", t.Planner.Describe(), "group", GroupName(team.Group, team.Members),
 		"ranks", ranks, "replicas", ids, "waited", t.stall.age.Round(time.Millisecond))
 }

@@ -64,6 +64,7 @@ type Task struct {
 	run      reducers.Run
 	buffers  buffers
 	stall    stall
+	serial   uint64        // Orders the receives that wait for a sender.
 	waited   time.Duration // For the verdict on its cancellation.
 	began    time.Time     // Only for a meter.
 	returned bool

@@ -116,7 +116,7 @@ func (w *work) Return(outcome agree.Outcome) {
 	worker := w.replica.w
 	w.run.Refund()
 	w.buffers.eachSaved((*vector.Vector).Release, &worker.pool)
-	if w.AnySender && outcome.Failure.GetCause() == pb.Failure_CAUSE_RESIZED {
+	if (*Task)(w).passesOver(outcome.Failure) {
 		w.group.owner.unmatch((*Task)(w))
 		return
 	}

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"container/list"
 	"sync"
 	"sync/atomic"
 
@@ -21,6 +22,7 @@ type Stash struct {
 	mu       sync.Mutex
 	runs     map[Key]stashed
 	arrivals uint64
+	channels channelIndex
 	spare    [][]Frame // Empty lists, so that a loop of calls allocates none.
 }
 
@@ -28,6 +30,7 @@ type Stash struct {
 type stashed struct {
 	arrival uint64 // Orders runs by their first frames.
 	frames  []Frame
+	place   *list.Element // In the index of channels, if there is one.
 }
 
 // Put keeps a frame.
@@ -43,6 +46,7 @@ func (s *Stash) Put(f *Frame) {
 		s.arrivals++
 		run.arrival = s.arrivals
 		s.size.Add(1)
+		run.place = s.channels.add(f.Key(), f.From)
 		if last := len(s.spare) - 1; last >= 0 {
 			run.frames = s.spare[last]
 			s.spare = s.spare[:last]
@@ -64,27 +68,13 @@ func (s *Stash) Take(key Key, frames []Frame) []Frame {
 		return frames
 	}
 	delete(s.runs, key)
+	s.channels.remove(run.place)
 	s.size.Add(-1)
 	frames = append(frames, run.frames...)
 	if clear(run.frames); len(s.spare) < maxSpareLists {
 		s.spare = append(s.spare, run.frames[:0])
 	}
 	return frames
-}
-
-// Earliest finds the run that was heard from first, among those that wanted picks, and returns its sender.
-func (s *Stash) Earliest(wanted func(key Key, from uint32) bool) (from uint32, found bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var earliest uint64
-	for key, run := range s.runs {
-		if sender := run.frames[0].From; (!found || run.arrival < earliest) && wanted(key, sender) {
-			from = sender
-			earliest = run.arrival
-			found = true
-		}
-	}
-	return from, found
 }
 
 // Overgrown reports whether the stash has doubled since the last sweep. Sweeping then costs O(1) for each frame.
@@ -99,6 +89,7 @@ func (s *Stash) sweep(stale func(Key) bool) {
 				run.frames[i].Free(s.pool)
 			}
 			delete(s.runs, key)
+			s.channels.remove(run.place)
 		}
 	}
 	s.size.Store(int64(len(s.runs)))

@@ -51,6 +51,34 @@ func BenchmarkOpenTransfers(b *testing.B) {
 	})
 }
 
+// One end opens a call for every tag. The other then makes its calls one at a time, so that none share a look for senders.
+func BenchmarkRecvAny(b *testing.B) {
+	start := func(ctx context.Context, g *rondo.Group, tag int) *rondo.Handle {
+		if g.Rank() == 0 {
+			return rondo.StartSend(ctx, g, []int{tag}, 1, tag)
+		}
+		return rondo.StartRecvAny(ctx, g, []int{0}, tag)
+	}
+	for first, name := range []string{"open sends", "open receives"} {
+		b.Run(name, func(b *testing.B) {
+			scaling(b, "transfer", []int{2000, 8000}, func(b *testing.B, watch *stopwatch, count int) {
+				jobs.Run(b, 2, func(ctx context.Context, g *rondo.Group) error {
+					var handles []*rondo.Handle
+					for tag := 0; tag < count && g.Rank() == first; tag++ {
+						handles = append(handles, start(ctx, g, tag))
+					}
+					return watch.time(ctx, g, func() (err error) {
+						for tag := 0; tag < count && g.Rank() != first && err == nil; tag++ {
+							_, err = start(ctx, g, tag).Wait()
+						}
+						return errors.Join(err, waitAll(handles))
+					})
+				})
+			})
+		})
+	}
+}
+
 func BenchmarkClosingGroups(b *testing.B) {
 	scaling(b, "group", []int{500, 2000}, func(b *testing.B, watch *stopwatch, count int) {
 		jobs.Run(b, 2, func(ctx context.Context, g *rondo.Group) error {
