@@ -147,7 +147,7 @@ func (g *Group) identify(seen *agree.Team, number int, byID bool) (uint32, error
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if !isID(number) || uint32(number) > g.highest || g != g.world && !slices.Contains(g.first.Members, uint32(number)) {
-		return 0, fmt.Errorf("replica %d, which has never been a member: give one of the IDs from Members", number)
+		return 0, fmt.Errorf("replica %d, which has never been a member of this group: give one of the IDs from Members", number)
 	}
 	return uint32(number), nil
 }

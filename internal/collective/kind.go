@@ -1,6 +1,10 @@
 package collective
 
-import "github.com/rondo-go/rondo/topology"
+import (
+	"cmp"
+
+	"github.com/rondo-go/rondo/topology"
+)
 
 // Kind names a call. Members whose kinds have different names disagree, even if their schedules would fit.
 type Kind uint8
@@ -40,7 +44,10 @@ const (
 
 // traits are what is fixed for a kind of call.
 type traits struct {
-	name       string
+	// name is the same for kinds that match each other. It is hashed, and labels metrics.
+	name string
+	// title is what messages call the kind, if not by its name.
+	title      string
 	collective topology.Collective
 	// byRank says that the input is laid out by rank, so that the call cannot be redone with fewer members.
 	byRank bool
@@ -63,9 +70,9 @@ var kinds = [256]traits{
 	AllToAll:       {name: "AllToAll", collective: topology.AllToAll, byRank: true},
 	Scatter:        {name: "Scatter", collective: topology.Scatter, byRank: true},
 	ReduceScatter:  {name: "ReduceScatter", collective: topology.ReduceScatter, byRank: true},
-	Send:           {name: "Send/Recv", collective: topology.Broadcast, pairwise: true},
-	Recv:           {name: "Send/Recv", collective: topology.Broadcast, pairwise: true},
-	RecvAny:        {name: "Send/Recv", collective: topology.Broadcast, pairwise: true},
+	Send:           {name: "Send/Recv", title: "Send", collective: topology.Broadcast, pairwise: true},
+	Recv:           {name: "Send/Recv", title: "Recv", collective: topology.Broadcast, pairwise: true},
+	RecvAny:        {name: "Send/Recv", title: "RecvAny", collective: topology.Broadcast, pairwise: true},
 	PipeSend:       {name: "FunctionTransfer", collective: topology.Broadcast, pairwise: true, disposable: true},
 	PipeRecv:       {name: "FunctionTransfer", collective: topology.Broadcast, pairwise: true, disposable: true},
 	reduceShards:   {name: "ReduceShards", collective: topology.ReduceShards, byRank: true},
@@ -81,4 +88,6 @@ var kinds = [256]traits{
 
 func (k Kind) traits() *traits { return &kinds[k] }
 
-func (k Kind) String() string { return kinds[k].name }
+func (k Kind) String() string { return cmp.Or(kinds[k].title, kinds[k].name) }
+
+func (k Kind) sends() bool { return k == Send || k == PipeSend }

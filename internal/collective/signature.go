@@ -57,7 +57,7 @@ func (s *signature) hash() uint64 {
 	if !s.kind.traits().pairwise {
 		small |= uint64(s.root) << 32
 	}
-	hash := hashString(s.kind.String())
+	hash := hashString(s.kind.traits().name)
 	for _, value := range [...]uint64{small, uint64(s.count), s.op.hash(), s.detailHash, hashString(o.Name), hashString(s.detail)} {
 		hash = mix(hash, value)
 	}
@@ -68,7 +68,7 @@ func (s *signature) hash() uint64 {
 }
 
 // Name implements actors.Planner.
-func (s *signature) Name() string { return s.kind.String() }
+func (s *signature) Name() string { return s.kind.traits().name }
 
 // Describe spells the signature out.
 func (s *signature) Describe() string {
@@ -83,9 +83,8 @@ func (s *signature) Describe() string {
 	add(s.dtype != 0 && s.count >= 0, fmt.Sprintf("%d × %v", s.count, s.dtype))
 	add(s.dtype != 0 && s.count < 0, s.dtype.String())
 	add(s.op != nil, s.op.String())
-	add(s.root != noRoot, fmt.Sprintf("root replica %d", s.root))
-	add(s.kind == RecvAny, "from any member")
-	add(s.kind.traits().pairwise, fmt.Sprintf("to replica %d with tag %d", s.to, s.tag))
+	add(s.root != noRoot && !s.kind.traits().pairwise, fmt.Sprintf("root replica %d", s.root))
+	add(s.kind.traits().pairwise, fmt.Sprintf("%s with tag %d", s.otherEnd(), s.tag))
 	add(s.detail != "", s.detail)
 	add(o.Algorithm != topology.Auto, "using "+o.Algorithm.String())
 	add(o.Compress != 0, "compressed to "+o.Compress.String())

@@ -125,7 +125,7 @@ func (g *Group) checkList(ids []int, own uint32) (members []uint32, err error) {
 		id, err := g.world.identify(nil, number, true)
 		switch {
 		case err != nil:
-			return nil, fmt.Errorf("the list has %w", err)
+			return nil, fmt.Errorf("the list has replica %d, which has never been a member of the job: give IDs from Members", number)
 		case listed[id]:
 			return nil, fmt.Errorf("replica %d is listed twice: list each once", id)
 		}

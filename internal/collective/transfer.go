@@ -1,6 +1,10 @@
 package collective
 
-import "github.com/rondo-go/rondo/internal/agree"
+import (
+	"fmt"
+
+	"github.com/rondo-go/rondo/internal/agree"
+)
 
 // A transfer is a broadcast in a group of two, which exists for one sender, one receiver and one tag.
 
@@ -17,7 +21,7 @@ func (c *Call) transfer(req *Request) {
 		return
 	}
 	from, to := peer, self(c.seen)
-	if c.isRoot = c.kind == Send || c.kind == PipeSend; c.isRoot {
+	if c.isRoot = c.kind.sends(); c.isRoot {
 		from, to = to, from
 	}
 	c.to = to
@@ -53,9 +57,20 @@ func (c *Call) peer(req *Request) (uint32, error) {
 	return 0, invalidf("rondo: replica %d cannot exchange with itself: name another member", id)
 }
 
+// otherEnd describes a transfer's peer.
+func (s *signature) otherEnd() string {
+	switch {
+	case s.kind.sends():
+		return fmt.Sprintf("to replica %d", s.to)
+	case s.kind == RecvAny:
+		return "from any member"
+	}
+	return fmt.Sprintf("from replica %d", s.root)
+}
+
 // channel is what the groups of all senders to one receiver and tag have in common.
 func (c *Call) channel() uint64 {
-	return childID(c.seen.Group, hashString(c.kind.String()), uint64(c.to), uint64(c.tag))
+	return childID(c.seen.Group, hashString(c.kind.traits().name), uint64(c.to), uint64(c.tag))
 }
 
 // ReceiveFrom implements actors.Planner.
