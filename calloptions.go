@@ -44,7 +44,7 @@ func ByID() CallOption { return func(o *callOptions) { o.ByID = true } }
 
 // EqualLengths promises that every member's part of an [AllGather], [Gather], [AllToAll], [Scatter] or [ReduceScatter]
 // has the same length. That spares the round in which members tell each other their lengths. Lengths that differ
-// are an [ErrMismatch].
+// are an [ErrMismatch], or [ErrInvalid] if they are those of one member's entries.
 func EqualLengths() CallOption { return func(o *callOptions) { o.EqualLengths = true } }
 
 func applyOptions(opts []CallOption) collective.Options {

@@ -111,7 +111,8 @@ func (g *Group) Close() error { return g.core().Close() }
 
 // Fail takes this replica out of the job as failed, as if its function had returned cause. g may be any of its groups.
 // The others see a loss, and redo its open calls without it. Here those calls, and all later ones, fail with an error
-// that wraps [ErrEvicted] and cause. Failing a nil group does nothing.
+// that wraps [ErrEvicted] and cause. The context that [Run] gave the replica ends too, but perhaps only just after Fail
+// has returned. Failing a nil group does nothing.
 func (g *Group) Fail(cause error) {
 	if g.replica() == nil {
 		return

@@ -28,7 +28,8 @@ func Subgroup(ctx context.Context, g *Group, ranks []int, opts ...CallOption) (*
 // have gone are left out. Using a name and a list again makes another group.
 //
 // It returns once all that remain have called it. Members that give different names or lists wait for each other until
-// their contexts end. Otherwise it is like [Split].
+// their contexts end. A member that comes after another has given up fails at once, and must call again. Otherwise it is
+// like [Split].
 func NewGroup(ctx context.Context, g *Group, name string, members []ID, opts ...CallOption) (*Group, error) {
 	ids := make([]int, len(members))
 	for i, id := range members {

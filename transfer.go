@@ -39,10 +39,11 @@ func StartRecv[T Element](ctx context.Context, g *Group, dst []T, from, tag int,
 }
 
 // RecvAny is [Recv] from whichever member sends with the tag. The sender is the one entry of the result's Contributors.
-// A message that has come already matches before any that has not, and those of one sender keep their order.
+// The messages of one sender keep their order, but there is none between senders.
 //
-// A sender that dies is passed over. It fails with [ErrResized] only when no other member is left. Until it has found
-// a sender, nobody else knows of it, so a bad argument or an ended context fails it alone.
+// It passes over a sender that dies, and over a Send that fails because its context ends or an argument is bad. It may then
+// get a later message than a receive that was begun after it. It fails with [ErrResized] only when no other member is left.
+// Until it has found a sender, nobody else knows of it, so a bad argument or an ended context fails it alone.
 func RecvAny[T Element](ctx context.Context, g *Group, dst []T, tag int, opts ...CallOption) (Result, error) {
 	req := transferRequest(collective.RecvAny, dst, 0, tag)
 	return g.run(ctx, &req, opts)
