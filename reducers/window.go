@@ -34,8 +34,8 @@ type width struct {
 // limit is how many blocks the run may have open.
 func (r *Run) limit() int { return r.depth + r.width.extra }
 
-// footprint is about how much of the run's buffers one block covers.
-func (r *Run) footprint() int { return r.blockSize * max(len(r.Inputs), len(r.Outputs), 1) }
+// footprint is about how much memory one block covers.
+func (r *Run) footprint() int { return r.blockSize * max(len(r.Inputs), len(r.Outputs), r.schedule.Scratch, 1) }
 
 // needed is how many blocks keep the links busy while one goes through its rounds, and the grant for the next comes back.
 func (r *Run) needed() int {
