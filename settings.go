@@ -118,7 +118,7 @@ func bytesBetween(least, most int) func(string) (int, error) {
 	return func(text string) (int, error) {
 		n, err := strconv.Atoi(text)
 		if err != nil || n < least || n > most {
-			return 0, fmt.Errorf("%q is not a number of bytes from %d to %d", text, least, most)
+			return 0, fmt.Errorf("%q is not a number of bytes from %d to %d: write it in digits, with no unit", text, least, most)
 		}
 		return n, nil
 	}
