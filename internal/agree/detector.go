@@ -26,8 +26,7 @@ type detector struct {
 	late     []*peer // the members that were unreached for a fifth of the timeout, at the last tick
 	refusers []*peer // the peers whose ports have refused this worker
 
-	stranger   cursor // the last that it greeted; each worker begins with those after itself
-	greetedAll bool
+	toured int // how many members it has looked at in this epoch, in search of strangers
 }
 
 // changeProgress is what the detector needs to know of a view change, since a
@@ -77,10 +76,7 @@ func (d *detector) reset() {
 	}
 	d.refusers = slices.DeleteFunc(d.refusers, func(p *peer) bool { return d.byID[p.id] != p || !d.refusing(p) })
 	d.recount()
-	d.greetedAll = false
-	if d.isMember() {
-		d.stranger = cursor(d.self.index)
-	}
+	d.toured = 0
 }
 
 // recount brings asking and late up to date.

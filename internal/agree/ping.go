@@ -57,7 +57,7 @@ func (d *detector) pingRound() {
 		}
 	}
 	if all {
-		d.greet(greetingsPerRound)
+		d.greet(d.greetingsDue())
 	}
 }
 

@@ -1,8 +1,11 @@
 package sim
 
 import (
+	"errors"
 	"testing"
 	"time"
+
+	"github.com/rondo-go/rondo/internal/agree"
 )
 
 // These stories are about the rules by which a large view saves messages and connections.
@@ -83,6 +86,29 @@ func TestAFalseAlarmAmongSlowHostsReachesFew(t *testing.T) {
 		s.wait(timeout)
 		s.requireJobOf(s.workers)
 		s.require(s.connections()-before < 128, "the alarm opened %d connections", s.connections()-before)
+	})
+}
+
+// The workers that come after a watcher are all on the other side, so none of them answers it.
+func TestALargeViewLosesARack(t *testing.T) {
+	tell(t, 1, singles(128), func(s story) {
+		s.wait(timeout)
+		rack := s.workers[20:68]
+		s.partition(rack, bothWays, everything, deadline)
+		s.wait(timeout*3/2 + beat)
+		s.requireJobOf(s.allBut(rack...))
+	})
+}
+
+func TestTheSmallSideOfALargeViewStops(t *testing.T) {
+	tell(t, 1, singles(200), func(s story) {
+		s.wait(timeout)
+		rack := s.workers[20:44]
+		s.partition(rack, bothWays, everything, deadline)
+		s.wait(3 * timeout)
+		for _, w := range rack {
+			s.require(errors.Is(w.err, agree.ErrNoQuorum), "%v has %v, want ErrNoQuorum", w, w.err)
+		}
 	})
 }
 
