@@ -35,7 +35,9 @@ type width struct {
 func (r *Run) limit() int { return r.depth + r.width.extra }
 
 // footprint is about how much memory one block covers.
-func (r *Run) footprint() int { return r.blockSize * max(len(r.Inputs), len(r.Outputs), r.schedule.Scratch, 1) }
+func (r *Run) footprint() int {
+	return r.blockSize * max(len(r.Inputs), len(r.Outputs), r.schedule.Scratch, 1)
+}
 
 // needed is how many blocks keep the links busy while one goes through its rounds, and the grant for the next comes back.
 func (r *Run) needed() int {
