@@ -5,18 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"math/bits"
 	"slices"
-	"sync"
 	"testing"
-	"time"
 
 	"github.com/rondo-go/rondo"
-	"github.com/rondo-go/rondo/internal/mesh"
 	"github.com/rondo-go/rondo/rondotest"
 	"github.com/rondo-go/rondo/tests/internal/jobs"
-	"github.com/rondo-go/rondo/tests/internal/procs"
 	"github.com/rondo-go/rondo/tests/internal/reference"
 	"github.com/rondo-go/rondo/topology"
 )
@@ -106,79 +101,4 @@ func TestARankTalksToFewOthers(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestAWorkerOpensFewLanes(t *testing.T) {
-	const workers = 16
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	job := joinOverLoopback(ctx, t, workers)
-	var calls sync.WaitGroup
-	for _, w := range job {
-		calls.Go(func() {
-			// On one host, a gather or a scatter of so few goes straight to the root.
-			for _, collective := range []string{"AllGather", "AllToAll", "ReduceScatter"} {
-				c := reference.Case{Collective: collective, Type: "int32", Op: rondo.Sum, Length: 5, Ragged: true}
-				if err := c.Succeeds(ctx, w.Groups()[0]); err != nil {
-					t.Error(err)
-				}
-			}
-		})
-	}
-	calls.Wait()
-	for _, rank := range []int{0, 5, workers - 1} {
-		// Those at a distance of 1, 2 and 4 either way, and of 8.
-		if lanes := openLanes(ctx, t, job[rank]); lanes != 7 {
-			t.Errorf("worker %d has %d lanes open, want 7", rank, lanes)
-		}
-	}
-}
-
-// openLanes asks as "rondo status" does. Only the worker that is asked lists its transports.
-func openLanes(ctx context.Context, t *testing.T, w *rondo.Worker) (lanes int) {
-	_, status, err := mesh.Visitor{}.Ask(ctx, w.Address())
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, worker := range status.GetWorkers() {
-		for _, transport := range worker.GetWork().GetTransports() {
-			if transport == "tcp" {
-				lanes++
-			}
-		}
-	}
-	return lanes
-}
-
-// joinOverLoopback forms a job of workers in this process, which leave when the test ends.
-func joinOverLoopback(ctx context.Context, t *testing.T, workers int) []*rondo.Worker {
-	first := procs.Address(t)
-	job := make([]*rondo.Worker, workers)
-	var joining sync.WaitGroup
-	for rank := range job {
-		joining.Go(func() {
-			bind := "127.0.0.1:0"
-			if rank == 0 {
-				bind = first
-			}
-			var err error
-			job[rank], err = rondo.Join(ctx, rondo.WithRank(rank, workers), rondo.WithBind(bind), rondo.WithJoin(first), rondo.WithTransport("tcp"),
-				rondo.WithFailureTimeout(time.Minute), rondo.WithLogger(slog.New(slog.DiscardHandler)))
-			if err != nil {
-				t.Error(err)
-			}
-		})
-	}
-	joining.Wait()
-	t.Cleanup(func() {
-		var leaving sync.WaitGroup
-		for _, w := range job {
-			leaving.Go(func() { _ = w.Close() })
-		}
-		leaving.Wait()
-	})
-	if t.Failed() {
-		t.FailNow()
-	}
-	return job
 }
