@@ -828,7 +828,9 @@ func (x *Testimony) GetDisconnected() []uint64 {
 type Upset struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Workers proven dead.
-	Dead          []uint64 `protobuf:"fixed64,1,rep,packed,name=dead,proto3" json:"dead,omitempty"`
+	Dead []uint64 `protobuf:"fixed64,1,rep,packed,name=dead,proto3" json:"dead,omitempty"`
+	// How many stalled leaders the sender has passed over to come to the receiver.
+	PassedOver    uint32 `protobuf:"varint,2,opt,name=passed_over,json=passedOver,proto3" json:"passed_over,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -868,6 +870,13 @@ func (x *Upset) GetDead() []uint64 {
 		return x.Dead
 	}
 	return nil
+}
+
+func (x *Upset) GetPassedOver() uint32 {
+	if x != nil {
+		return x.PassedOver
+	}
+	return 0
 }
 
 // Ballot orders the attempts at one view change, by round and then by leader.
@@ -1515,9 +1524,11 @@ const file_rondo_control_proto_rawDesc = "" +
 	"\aworkers\x18\x01 \x03(\x06R\aworkers\"I\n" +
 	"\tTestimony\x12\x18\n" +
 	"\arefused\x18\x01 \x03(\x06R\arefused\x12\"\n" +
-	"\fdisconnected\x18\x02 \x03(\x06R\fdisconnected\"\x1b\n" +
+	"\fdisconnected\x18\x02 \x03(\x06R\fdisconnected\"<\n" +
 	"\x05Upset\x12\x12\n" +
-	"\x04dead\x18\x01 \x03(\x06R\x04dead\"J\n" +
+	"\x04dead\x18\x01 \x03(\x06R\x04dead\x12\x1f\n" +
+	"\vpassed_over\x18\x02 \x01(\rR\n" +
+	"passedOver\"J\n" +
 	"\x06Ballot\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\x04R\x05round\x12\x16\n" +
 	"\x06leader\x18\x02 \x01(\x06R\x06leader\x12\x12\n" +

@@ -21,6 +21,7 @@ type change struct {
 	wanted  bool
 	age     time.Duration // for how long it has been under way
 	stalled time.Duration // since this worker first accepted a proposal
+	skipped int           // the most leaders that another worker is known to have passed over
 	told    notice        // what the leader is known to have heard
 	repeats pacer         // of that notice
 }
@@ -64,11 +65,16 @@ func (c *change) elapsed() time.Duration { return c.age }
 func (c *change) leading() bool          { return c.proposer.ballot != nil }
 func (c *change) accepted() *pb.Accept   { return c.acceptor.accepted }
 
-// leader returns the first worker of the view that this one does not suspect.
-// Nobody renews a lease between a proposal and its decision, so a leader that
-// stalls there is passed over, even if it answers pings.
+// passedOver is how many leaders have had their turn. Nobody renews a lease between a
+// proposal and its decision, so a leader that stalls there is passed over, even if it
+// answers pings. Its successor may never have seen the proposal, and so takes another's word.
+func (c *change) passedOver() int {
+	return max(int(c.stalled/(c.Timeout/2+c.detector.slack())), c.skipped)
+}
+
+// leader returns the first worker of the view that this one neither suspects nor has passed over.
 func (c *change) leader() uint64 {
-	passedOver := int(c.stalled / (c.Timeout/2 + c.detector.slack()))
+	passedOver := c.passedOver()
 	if passedOver == 0 {
 		return c.first(c.detector.trusts).id // This worker never suspects itself.
 	}
@@ -106,7 +112,8 @@ func (c *change) advance() *pb.Decision {
 	c.proposer.resign()
 	if news := (notice{leader, len(dead)}); c.told != news {
 		c.told = news
-		c.send(leader, &pb.Control{Body: &pb.Control_Upset{Upset: &pb.Upset{Dead: dead}}})
+		upset := &pb.Upset{Dead: dead, PassedOver: uint32(c.passedOver())}
+		c.send(leader, &pb.Control{Body: &pb.Control_Upset{Upset: upset}})
 	}
 	return nil
 }
@@ -129,6 +136,7 @@ func (c *change) tick(ran time.Duration) {
 func (c *change) onUpset(upset *pb.Upset) {
 	if !slices.Contains(upset.GetDead(), c.id) {
 		c.markDead(upset.GetDead()...)
+		c.skipped = max(c.skipped, int(upset.GetPassedOver()))
 		c.wanted = true
 	}
 }

@@ -182,6 +182,16 @@ func TestALeaderThatOnlyAnswersPingsIsPassedOver(t *testing.T) {
 	})
 }
 
+func TestASuccessorThatMissedTheProposalTakesOver(t *testing.T) {
+	tell(t, 20, singles(6), func(s story) {
+		leader, witness, leaver := s.workers[0], s.workers[5], s.workers[4]
+		s.partition([]*worker{leader, witness}, outbound, accept, deadline).holds = false
+		s.inside(leaver, (*replica).leave)
+		s.wait(timeout * 3 / 4)
+		s.requireJobOf(s.allBut(leaver))
+	})
+}
+
 func TestLinksThatNeverHealEndInAWholeJobOrNone(t *testing.T) {
 	for _, n := range []int{3, 4, 5, 7} {
 		tell(t, 40, idle(n), func(s story) {
