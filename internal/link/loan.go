@@ -49,8 +49,7 @@ func (l *Loan) Return(p *pool.Pool) (awaited bool) {
 
 // Await reports whether the lender has to wait for the memory. If so, Return will say that it does.
 func (l *Loan) Await() bool {
-	l.state.CompareAndSwap(loanOut, loanAwaited)
-	return l.state.Load() != loanEnded
+	return l.state.CompareAndSwap(loanOut, loanAwaited) || l.state.Load() == loanAwaited
 }
 
 // Vacate frees the memory that the lender is about to write. If the borrower has yet to read that, it gets a copy.
