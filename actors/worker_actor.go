@@ -8,6 +8,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/rondo-go/rondo/internal/agree"
+	"github.com/rondo-go/rondo/internal/mesh"
 	pb "github.com/rondo-go/rondo/messages"
 )
 
@@ -73,7 +74,7 @@ func spawnWorkerActor(w *Worker) {
 		return actor.StopDirective
 	})
 	// The name is free, since the actor system is the worker's own.
-	_, _ = w.root.Copy().WithGuardian(guardian).SpawnNamed(actor.PropsFromProducer(func() actor.Actor { return a }), workerName)
+	_, _ = mesh.SpawnNamed(w.root.Copy().WithGuardian(guardian), actor.PropsFromProducer(func() actor.Actor { return a }), workerName)
 	<-a.spawned
 }
 
@@ -127,7 +128,7 @@ func (a *workerActor) Receive(ctx actor.Context) {
 }
 
 func (a *workerActor) spawnMembership(ctx actor.Context) {
-	_, _ = ctx.SpawnNamed(actor.PropsFromFunc(a.membership.receive), membershipName) // Its predecessor has freed the name.
+	_, _ = mesh.SpawnNamed(ctx, actor.PropsFromFunc(a.membership.receive), membershipName) // Its predecessor has freed the name.
 }
 
 // HandleFailure restarts the membership actor, whose state outlives it, and stops a replica, whose record of calls can no

@@ -14,6 +14,7 @@ import (
 	"github.com/rondo-go/rondo/actors"
 	"github.com/rondo-go/rondo/cluster"
 	"github.com/rondo-go/rondo/internal/collective"
+	"github.com/rondo-go/rondo/internal/mesh"
 	pb "github.com/rondo-go/rondo/messages"
 )
 
@@ -96,7 +97,7 @@ func (rt *Runtime) system() *actor.ActorSystem { return rt.replica.Worker().Netw
 
 func (rt *Runtime) spawn() error {
 	root := rt.system().Root
-	pid, err := root.SpawnNamed(actor.PropsFromFunc(rt.receive), actorName(rt.self.replica))
+	pid, err := mesh.SpawnNamed(root, actor.PropsFromFunc(rt.receive), actorName(rt.self.replica))
 	if err != nil {
 		return fmt.Errorf("function: %v has a runtime already; call Start once for each replica, with all functions in one library", rt.self.name)
 	}
