@@ -13,6 +13,7 @@ import (
 	"github.com/rondo-go/rondo/tests/internal/check"
 	"github.com/rondo-go/rondo/tests/internal/jobs"
 	"github.com/rondo-go/rondo/tests/internal/reference"
+	"github.com/rondo-go/rondo/tests/internal/scale"
 )
 
 const (
@@ -72,7 +73,8 @@ func liveMiB() float64 {
 var earlyMessages = jobs.NewScenario("early messages", 2, func(ctx context.Context, g *rondo.Group) error {
 	// The messages come to 500 MiB. The limit has room for the records of the
 	// calls at both ends, which share a heap in some layouts.
-	const count, limitMiB = 2000, 24
+	const limitMiB = 24
+	count := scale.Repeats(2000)
 	m := newMessages(count)
 	before := liveMiB()
 	if _, err := rondo.Barrier(ctx, g); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/rondo-go/rondo/tests/internal/check"
 	"github.com/rondo-go/rondo/tests/internal/jobs"
 	"github.com/rondo-go/rondo/tests/internal/reference"
+	"github.com/rondo-go/rondo/tests/internal/scale"
 )
 
 // manyTransfers has two members pass a message under each of count tags. The
@@ -38,7 +39,8 @@ func manyTransfers(ctx context.Context, g *rondo.Group, count, first int) error 
 }
 
 var openTransfers = jobs.NewScenario("open transfers", 2, func(ctx context.Context, g *rondo.Group) error {
-	return errors.Join(manyTransfers(ctx, g, 12000, 0), manyTransfers(ctx, g, 12000, 1))
+	count := scale.Repeats(12000)
+	return errors.Join(manyTransfers(ctx, g, count, 0), manyTransfers(ctx, g, count, 1))
 })
 
 func TestTwelveThousandOpenTransfersAllArrive(t *testing.T) {

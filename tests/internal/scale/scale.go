@@ -1,4 +1,4 @@
-// Package scale holds the -long flag, which every package of tests takes.
+// Package scale says how much the tests do. It holds the -long flag, which every package of tests takes.
 package scale
 
 import "flag"
@@ -12,4 +12,12 @@ func Factor() int {
 		return 20
 	}
 	return 1
+}
+
+// Repeats returns count, or a fifth of it under the race detector, which makes each repeat ten times dearer.
+func Repeats(count int) int {
+	if raceDetector {
+		return count / 5
+	}
+	return count
 }
