@@ -23,7 +23,11 @@ func dialRemoting(t *testing.T, l *local) (remote.RemotingClient, <-chan struct{
 	client := must(grpc.NewClient("passthrough:///worker",
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) { return stream, nil })))
-	t.Cleanup(func() { client.Close() })
+	t.Cleanup(func() {
+		client.Close()
+		// Until then gRPC's goroutines read its global logger, which the next node replaces.
+		receive(t, closed)
+	})
 	return remote.NewRemotingClient(client), closed
 }
 
