@@ -152,7 +152,7 @@ type worker struct {
 
 func startWorker(t testing.TB, n Network) *worker {
 	w := &worker{n, newJournal(), make(chan proto.Message, 4096)}
-	must(n.System().Root.SpawnNamed(actor.PropsFromFunc(func(c actor.Context) {
+	must(SpawnNamed(n.System().Root, actor.PropsFromFunc(func(c actor.Context) {
 		if m, ok := c.Message().(proto.Message); ok && isRondoType(string(proto.MessageName(m))) {
 			w.inbox <- m
 		}

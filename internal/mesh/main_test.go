@@ -47,7 +47,7 @@ func runChild(encoded string) error {
 	defer n.Close()
 	// Inline, so that a message that was delivered has been printed.
 	props := actor.PropsFromFunc(func(c actor.Context) { echo(n, c) }, actor.WithDispatcher(actor.NewSynchronizedDispatcher(300)))
-	if _, err := n.System().Root.SpawnNamed(props, "echo"); err != nil {
+	if _, err := SpawnNamed(n.System().Root, props, "echo"); err != nil {
 		return err
 	}
 	fmt.Println(n.Self().Address)
