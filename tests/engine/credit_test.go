@@ -71,8 +71,8 @@ func liveMiB() float64 {
 }
 
 var earlyMessages = jobs.NewScenario("early messages", 2, func(ctx context.Context, g *rondo.Group) error {
-	// The messages come to 500 MiB. The limit has room for the records of the
-	// calls at both ends, which share a heap in some layouts.
+	// The messages come to 500 MiB, or 100 under the race detector. The limit has room
+	// for the records of the calls at both ends, which share a heap in some layouts.
 	const limitMiB = 24
 	count := scale.Repeats(2000)
 	m := newMessages(count)

@@ -5,6 +5,8 @@ import (
 	"os"
 	"runtime/debug"
 	"testing"
+
+	"github.com/rondo-go/rondo/internal/race"
 )
 
 var (
@@ -17,7 +19,7 @@ var (
 
 // scale cuts a count down for -short and for the race detector.
 func scale(n uint64) uint64 {
-	if testing.Short() || raceDetector {
+	if testing.Short() || race.Enabled {
 		return max(n/10, 1)
 	}
 	return n
