@@ -55,6 +55,8 @@ type Group struct {
 
 	spares    [maxSpares]*Call
 	evictions uint
+
+	deals dealBook
 }
 
 // NewWorld returns a replica's place in the group of all replicas. A founder must Enter it, and a joiner Sync.

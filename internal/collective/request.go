@@ -39,6 +39,9 @@ type Options struct {
 	EqualLengths bool
 	Algorithm    topology.Algorithm
 	Compress     tensor.DType
+	Balanced     bool
+	// CanCompute points to its function, so that options stay comparable.
+	CanCompute *func(shard int) bool
 }
 
 // A Result says who took part in a call, by replica ID. Its slices are read-only.
