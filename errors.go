@@ -8,7 +8,7 @@ import (
 	"github.com/rondo-go/rondo/internal/collective"
 )
 
-// Errors to test for with [errors.Is]. After the first four the group still
+// Errors to test for with [errors.Is]. After the first five the group still
 // works; after the others this replica is out of it.
 var (
 	// ErrMismatch means that the members made different calls.
@@ -19,6 +19,8 @@ var (
 	ErrResized = collective.ErrResized
 	// ErrInvalid means that an argument or an option was bad, on this member or on another.
 	ErrInvalid = collective.ErrInvalid
+	// ErrInterrupted means that a member called [Group.Interrupt]. Call [Resume] before any other call of the group.
+	ErrInterrupted = collective.ErrInterrupted
 
 	// ErrEvicted means that the job went on without this replica.
 	ErrEvicted = agree.ErrEvicted

@@ -21,6 +21,8 @@ type options struct {
 	minReplicas int
 	logger      *slog.Logger
 	registry    prometheus.Registerer
+
+	leaveOnCancel bool
 }
 
 func variable(name, value string) Option {
@@ -33,6 +35,17 @@ func WithReplicas(n int) Option { return func(o *options) { o.replicas = n } }
 // WithMinReplicas makes calls on the world group fail with [ErrResized], and
 // [Sync] wait for joiners, while the job has fewer than n replicas.
 func WithMinReplicas(n int) Option { return func(o *options) { o.minReplicas = n } }
+
+// WithLeaveOnCancel makes the end of the context given to [Run] or [Join] a clean
+// exit of this worker, as for a SIGTERM under [os/signal.NotifyContext]. The others
+// redo its open calls without it, and see no loss. Without this option a cancelled
+// call fails on every member.
+//
+// Here those calls, and all later ones, return once the worker has left, with an
+// error that matches both the context's and [ErrClosed]. Such a call has none of this
+// worker's input in it. Run returns nil if its function returns that error, or the
+// context's, so check the context to tell a finished run from a cancelled one.
+func WithLeaveOnCancel() Option { return func(o *options) { o.leaveOnCancel = true } }
 
 // WithLogger sends the worker's log to l rather than [slog.Default]. It is
 // quiet above the debug level while all is well. Records reach l through a

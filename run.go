@@ -1,6 +1,7 @@
 package rondo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,9 @@ import (
 // A replica whose fn returns nil leaves cleanly, and the others go on without
 // it. One whose fn returns an error or panics is lost, and Run returns that
 // error. The context given to fn also ends if the replica is evicted.
+//
+// If ctx ends, calls made with it fail on every member. To leave instead, and
+// let the others go on, give [WithLeaveOnCancel].
 func Run(ctx context.Context, fn func(context.Context, *Group) error, opts ...Option) error {
 	if fn == nil {
 		return collective.Invalid(errors.New("rondo: Run needs a function to run"))
@@ -28,6 +32,7 @@ func Run(ctx context.Context, fn func(context.Context, *Group) error, opts ...Op
 
 // runReplica reports through err, so that it can do so after runtime.Goexit.
 func runReplica(ctx context.Context, g *Group, fn func(context.Context, *Group) error, err *error) {
+	outer := ctx
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	life := g.replica().Context()
@@ -38,8 +43,12 @@ func runReplica(ctx context.Context, g *Group, fn func(context.Context, *Group) 
 	})()
 	*err = errors.New("rondo: the replica's function ended its goroutine")
 	defer func() {
-		if *err == nil {
-			*err = g.replica().Leave()
+		withdraws := g.replica().Worker().Withdraws()
+		if withdraws && (errors.Is(*err, outer.Err()) || errors.Is(*err, context.Cause(outer))) {
+			*err = nil
+		}
+		if *err == nil || withdraws {
+			*err = cmp.Or(*err, g.replica().Leave())
 			return
 		}
 		if cause := context.Cause(life); cause != nil && errors.Is(*err, context.Canceled) {

@@ -32,7 +32,7 @@ type Worker struct {
 
 // Join is [Run] without the function, for a long-lived service. It returns
 // once the job has formed or, for a joiner, has been found. ctx bounds only
-// that wait. The caller must Close the worker.
+// that wait, unless [WithLeaveOnCancel] is given. The caller must Close the worker.
 func Join(ctx context.Context, opts ...Option) (*Worker, error) {
 	if ctx == nil {
 		return nil, collective.Invalid(errors.New("rondo: the context is nil: use context.Background"))
@@ -88,7 +88,7 @@ func (s *settings) connect(hooks harness.Hooks) (actors.Config, error) {
 	cfg := actors.Config{
 		Config:    agree.Config{Self: self, Timeout: s.failureTimeout, StartTimeout: s.startTimeout, RequireMajority: s.majority},
 		Transport: s.transport, Chunk: s.chunk, Window: s.window, StallWarning: s.stallWarning, Logger: s.logger,
-		Job: actors.Job{Config: s.Config, MinReplicas: s.minReplicas},
+		Job: actors.Job{Config: s.Config, MinReplicas: s.minReplicas}, LeaveOnCancel: s.leaveOnCancel,
 	}
 	var err error
 	if s.registry != nil {

@@ -94,10 +94,11 @@ func (r *replicaActor) findSender(t *Task) bool {
 
 // passesOver reports whether a call's failure is only its sender's, so that a receive from any member should wait on.
 func (t *Task) passesOver(failure *pb.Failure) bool {
-	if !t.AnySender || failure == nil || failure.GetCause() == pb.Failure_CAUSE_MISMATCH {
+	cause := failure.GetCause()
+	if !t.AnySender || failure == nil || cause == pb.Failure_CAUSE_MISMATCH || cause == pb.Failure_CAUSE_INTERRUPTED {
 		return false
 	}
-	return failure.GetCause() == pb.Failure_CAUSE_RESIZED || failure.GetReplica() == t.Team.Members[0]
+	return cause == pb.Failure_CAUSE_RESIZED || failure.GetReplica() == t.Team.Members[0]
 }
 
 // unmatch puts a receive back in its queue. It runs within the ledger, which takes no input meanwhile.
@@ -127,8 +128,12 @@ func (r *replicaActor) dismiss(t *Task) bool {
 	switch {
 	case !t.AnySender:
 		r.enter(t)
+	case r.withdrawn:
 	case r.leaving || !r.groups[t.Parent].usable():
 		t.finish(errGroupClosed)
+	case r.groups[t.Parent].log.Interruption() != nil:
+		t.outcome.Failure = r.groups[t.Parent].log.Interruption()
+		t.finish(nil)
 	case t.ctx.Err() != nil:
 		t.outcome.Failure = t.cancelled()
 		t.finish(nil)
@@ -142,7 +147,7 @@ func (r *replicaActor) dismiss(t *Task) bool {
 
 func (r *replicaActor) doomed(t *Task) bool {
 	parent := r.groups[t.Parent]
-	if r.leaving || !parent.usable() {
+	if r.leaving || !parent.usable() || parent.log.Interruption() != nil {
 		return true
 	}
 	members := parent.log.Team().Members

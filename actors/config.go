@@ -30,8 +30,10 @@ type Config struct {
 	Window int
 	// StallWarning is how long a call waits before the log says for whom.
 	StallWarning time.Duration
-	Logger       *slog.Logger
-	Job          Job
+	// LeaveOnCancel makes the replicas withdraw once the context given to Start ends.
+	LeaveOnCancel bool
+	Logger        *slog.Logger
+	Job           Job
 	// Meter may be nil.
 	Meter Meter
 }

@@ -67,7 +67,10 @@ func (r *Replica) World(ctx context.Context) (*agree.Team, error) {
 	case <-r.ctx.Done():
 	case <-ctx.Done():
 		// It may be admitted at any moment, so it cannot merely stop waiting.
-		r.Lose(fmt.Errorf("%w: it gave up waiting to be admitted: %w", agree.ErrEvicted, context.Cause(ctx)))
+		if !r.w.Withdraws() {
+			r.Lose(fmt.Errorf("%w: it gave up waiting to be admitted: %w", agree.ErrEvicted, context.Cause(ctx)))
+		}
+		<-r.ctx.Done()
 	}
 	return nil, context.Cause(r.ctx)
 }
@@ -101,7 +104,7 @@ func (r *Replica) Lose(err error) {
 func (r *Replica) Leave() error {
 	r.address.Send(leave{})
 	<-r.ctx.Done()
-	if err := context.Cause(r.ctx); err != errLeft { //nolint:errorlint // Other errors wrap ErrClosed too.
+	if err := context.Cause(r.ctx); !errors.Is(err, errLeft) {
 		return err
 	}
 	return nil

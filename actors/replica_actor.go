@@ -25,7 +25,9 @@ type replicaActor struct {
 	calling []*group // Those that may have an open call, so that a tick need not look at the rest.
 	closing []*group
 	leaving bool
-	asked   uint64 // The last epoch in which it asked for a view change.
+	// withdrawn says that it leaves because its worker's context has ended. Its callers then wait until it has left.
+	withdrawn bool
+	asked     uint64 // The last epoch in which it asked for a view change.
 
 	cancelled []*Task // Those that wait for the verdict on their cancellation.
 	unmatched unmatched
@@ -87,6 +89,8 @@ func (r *replicaActor) handle(message any) {
 		r.tellWorker(replicaWaits{r.index})
 	case leave:
 		r.leave()
+	case interrupt:
+		r.interrupt(msg)
 	case quit:
 		r.end(msg.cause)
 	case pause:
@@ -142,6 +146,9 @@ func (r *replicaActor) begin(t *Task) {
 
 // enter gives a task to the ledger.
 func (r *replicaActor) enter(t *Task) {
+	if r.withdrawn || t.Objection != nil && r.withdraws() {
+		return
+	}
 	if r.leaving {
 		t.finish(errLeft)
 		return
@@ -165,7 +172,7 @@ func (r *replicaActor) enter(t *Task) {
 
 func (r *replicaActor) giveUp(t *Task) {
 	switch {
-	case t.returned:
+	case t.returned, r.withdraws():
 	case t.group == nil:
 		t.Objection = t.cancelled()
 		r.review(t)
@@ -177,6 +184,9 @@ func (r *replicaActor) giveUp(t *Task) {
 }
 
 func (r *replicaActor) leave() {
+	if r.withdraws() {
+		return
+	}
 	if r.ledger == nil {
 		r.end(errLeft)
 		return

@@ -81,7 +81,7 @@ func (r *replicaActor) install(d *decision) {
 	}
 	r.port.Sweep(r.stale)
 	r.forgetClosed()
-	r.matchSoon()
+	r.matchAfter(d.Decision)
 	if !r.groups[agree.World].usable() {
 		r.end(errLeft)
 	}

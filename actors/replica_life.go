@@ -41,7 +41,7 @@ func (r *replicaActor) reducerStopped() {
 // once it has stopped.
 func (r *replicaActor) end(err error) {
 	if r.err == nil {
-		r.err = err
+		r.err = r.explainEnd(err)
 		r.context.Stop(r.reducer.PID())
 	}
 }

@@ -219,5 +219,9 @@ func (t *Task) cancelled() *pb.Failure {
 		cause = pb.Failure_CAUSE_DEADLINE
 	}
 	id := t.replica.world.Members[t.replica.world.Rank]
-	return &pb.Failure{Cause: cause, Replica: id, Text: fmt.Sprintf("replica %d gave up on the call", id)}
+	text := fmt.Sprintf("replica %d gave up on the call", id)
+	if errors.Is(t.ctx.Err(), t.replica.w.ctx.Err()) {
+		text += leaveOnCancelHint
+	}
+	return &pb.Failure{Cause: cause, Replica: id, Text: text}
 }

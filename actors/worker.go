@@ -17,6 +17,7 @@ import (
 // Worker is one process's part in a job. Its methods are safe for concurrent use.
 type Worker struct {
 	Config
+	ctx        context.Context // The one given to Start.
 	root       *actor.RootContext
 	pid        *actor.PID
 	clock      *clock
@@ -42,7 +43,7 @@ type Worker struct {
 // formed, or a joiner that has found its job.
 func Start(ctx context.Context, cfg Config) (*Worker, error) {
 	w := &Worker{
-		Config: cfg, root: cfg.Network.System().Root, clock: newClock(cfg.TickInterval()),
+		Config: cfg, ctx: ctx, root: cfg.Network.System().Root, clock: newClock(cfg.TickInterval()),
 		started: make(chan struct{}), stopping: make(chan struct{}), done: make(chan struct{}),
 	}
 	w.pid = cfg.Network.System().NewLocalPID(workerName)
@@ -98,8 +99,17 @@ func (w *Worker) Wait() error {
 // run keeps the worker's time, and takes it down in the end.
 func (w *Worker) run() {
 	w.Network.Start((*listener)(w))
+	var dismissed <-chan struct{}
+	if w.LeaveOnCancel {
+		dismissed = w.ctx.Done()
+	}
 	for {
 		select {
+		case <-dismissed:
+			dismissed = nil
+			for _, r := range w.replicas {
+				r.address.Send(leave{})
+			}
 		case <-w.clock.timer.C:
 			w.clock.ticked()
 			w.membership.tick()

@@ -36,6 +36,8 @@ const (
 	Failure_CAUSE_DEADLINE  Failure_Cause = 5
 	// A bad argument.
 	Failure_CAUSE_INVALID Failure_Cause = 6
+	// A member interrupted the group.
+	Failure_CAUSE_INTERRUPTED Failure_Cause = 7
 )
 
 // Enum value maps for Failure_Cause.
@@ -48,15 +50,17 @@ var (
 		4: "CAUSE_CANCELED",
 		5: "CAUSE_DEADLINE",
 		6: "CAUSE_INVALID",
+		7: "CAUSE_INTERRUPTED",
 	}
 	Failure_Cause_value = map[string]int32{
-		"CAUSE_OTHER":     0,
-		"CAUSE_MISMATCH":  1,
-		"CAUSE_ROOT_LOST": 2,
-		"CAUSE_RESIZED":   3,
-		"CAUSE_CANCELED":  4,
-		"CAUSE_DEADLINE":  5,
-		"CAUSE_INVALID":   6,
+		"CAUSE_OTHER":       0,
+		"CAUSE_MISMATCH":    1,
+		"CAUSE_ROOT_LOST":   2,
+		"CAUSE_RESIZED":     3,
+		"CAUSE_CANCELED":    4,
+		"CAUSE_DEADLINE":    5,
+		"CAUSE_INVALID":     6,
+		"CAUSE_INTERRUPTED": 7,
 	}
 )
 
@@ -797,7 +801,9 @@ type GroupReport struct {
 	// The replica has returned every call below this number.
 	Returned uint64 `protobuf:"varint,9,opt,name=returned,proto3" json:"returned,omitempty"`
 	// The calls whose kept results the worker supplies on request.
-	Withheld      []uint64 `protobuf:"varint,10,rep,packed,name=withheld,proto3" json:"withheld,omitempty"`
+	Withheld []uint64 `protobuf:"varint,10,rep,packed,name=withheld,proto3" json:"withheld,omitempty"`
+	// Set if the replica wants the group interrupted.
+	Interruption  *Failure `protobuf:"bytes,11,opt,name=interruption,proto3" json:"interruption,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -898,6 +904,13 @@ func (x *GroupReport) GetReturned() uint64 {
 func (x *GroupReport) GetWithheld() []uint64 {
 	if x != nil {
 		return x.Withheld
+	}
+	return nil
+}
+
+func (x *GroupReport) GetInterruption() *Failure {
+	if x != nil {
+		return x.Interruption
 	}
 	return nil
 }
@@ -1119,7 +1132,10 @@ type Verdict struct {
 	Joined []uint32 `protobuf:"varint,9,rep,packed,name=joined,proto3" json:"joined,omitempty"`
 	// If this is set, the verdict travels without members and joined. Each member
 	// works them out from the group as it was.
-	Delta         *GroupDelta `protobuf:"bytes,10,opt,name=delta,proto3" json:"delta,omitempty"`
+	Delta *GroupDelta `protobuf:"bytes,10,opt,name=delta,proto3" json:"delta,omitempty"`
+	// If this is set, every call from commit on fails with it and gives up its
+	// number. The pairs under an interrupted group have it too.
+	Interruption  *Failure `protobuf:"bytes,11,opt,name=interruption,proto3" json:"interruption,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1220,6 +1236,13 @@ func (x *Verdict) GetJoined() []uint32 {
 func (x *Verdict) GetDelta() *GroupDelta {
 	if x != nil {
 		return x.Delta
+	}
+	return nil
+}
+
+func (x *Verdict) GetInterruption() *Failure {
+	if x != nil {
+		return x.Interruption
 	}
 	return nil
 }
@@ -1457,12 +1480,12 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12*\n" +
 	"\amembers\x18\x02 \x03(\v2\x10.rondo.v1.MemberR\amembers\x12!\n" +
 	"\fnext_replica\x18\x03 \x01(\rR\vnextReplica\x12\x12\n" +
-	"\x04lost\x18\x04 \x01(\fR\x04lost\"\x94\x02\n" +
+	"\x04lost\x18\x04 \x01(\fR\x04lost\"\xab\x02\n" +
 	"\aFailure\x12-\n" +
 	"\x05cause\x18\x01 \x01(\x0e2\x17.rondo.v1.Failure.CauseR\x05cause\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x18\n" +
 	"\areplica\x18\x03 \x01(\rR\areplica\x12\x1a\n" +
-	"\bsubjects\x18\x04 \x03(\rR\bsubjects\"\x8f\x01\n" +
+	"\bsubjects\x18\x04 \x03(\rR\bsubjects\"\xa6\x01\n" +
 	"\x05Cause\x12\x0f\n" +
 	"\vCAUSE_OTHER\x10\x00\x12\x12\n" +
 	"\x0eCAUSE_MISMATCH\x10\x01\x12\x13\n" +
@@ -1470,7 +1493,8 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\rCAUSE_RESIZED\x10\x03\x12\x12\n" +
 	"\x0eCAUSE_CANCELED\x10\x04\x12\x12\n" +
 	"\x0eCAUSE_DEADLINE\x10\x05\x12\x11\n" +
-	"\rCAUSE_INVALID\x10\x06\"\xcc\x01\n" +
+	"\rCAUSE_INVALID\x10\x06\x12\x15\n" +
+	"\x11CAUSE_INTERRUPTED\x10\a\"\xcc\x01\n" +
 	"\bOpenCall\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12\x1c\n" +
 	"\tsignature\x18\x02 \x01(\x06R\tsignature\x12 \n" +
@@ -1494,7 +1518,7 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\aResults\x12.\n" +
 	"\x06groups\x18\x01 \x03(\v2\x16.rondo.v1.GroupResultsR\x06groups\x121\n" +
 	"\treference\x18\x02 \x01(\v2\x13.rondo.v1.ReferenceR\treference\x12,\n" +
-	"\x05lists\x18\x03 \x03(\v2\x16.rondo.v1.GroupMembersR\x05lists\"\xa7\x02\n" +
+	"\x05lists\x18\x03 \x03(\v2\x16.rondo.v1.GroupMembersR\x05lists\"\xde\x02\n" +
 	"\vGroupReport\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\x06R\x05group\x12\x16\n" +
 	"\x06parent\x18\x02 \x01(\x06R\x06parent\x12\x18\n" +
@@ -1506,7 +1530,8 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\aclosing\x18\b \x01(\bR\aclosing\x12\x1a\n" +
 	"\breturned\x18\t \x01(\x04R\breturned\x12\x1a\n" +
 	"\bwithheld\x18\n" +
-	" \x03(\x04R\bwithheld\"\x8c\x01\n" +
+	" \x03(\x04R\bwithheld\x125\n" +
+	"\finterruption\x18\v \x01(\v2\x11.rondo.v1.FailureR\finterruption\"\x8c\x01\n" +
 	"\rReplicaReport\x12\x18\n" +
 	"\areplica\x18\x01 \x01(\rR\areplica\x12-\n" +
 	"\x06groups\x18\x02 \x03(\v2\x15.rondo.v1.GroupReportR\x06groups\x12\x18\n" +
@@ -1520,7 +1545,7 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\n" +
 	"FailedCall\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12+\n" +
-	"\afailure\x18\x02 \x01(\v2\x11.rondo.v1.FailureR\afailure\"\xbb\x02\n" +
+	"\afailure\x18\x02 \x01(\v2\x11.rondo.v1.FailureR\afailure\"\xf2\x02\n" +
 	"\aVerdict\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\x06R\x05group\x12\x16\n" +
 	"\x06parent\x18\x02 \x01(\x06R\x06parent\x12\x18\n" +
@@ -1532,7 +1557,8 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\badmitted\x18\b \x01(\bR\badmitted\x12\x16\n" +
 	"\x06joined\x18\t \x03(\rR\x06joined\x12*\n" +
 	"\x05delta\x18\n" +
-	" \x01(\v2\x14.rondo.v1.GroupDeltaR\x05delta\"&\n" +
+	" \x01(\v2\x14.rondo.v1.GroupDeltaR\x05delta\x125\n" +
+	"\finterruption\x18\v \x01(\v2\x11.rondo.v1.FailureR\finterruption\"&\n" +
 	"\n" +
 	"GroupDelta\x12\x18\n" +
 	"\aremoved\x18\x01 \x03(\rR\aremoved\"{\n" +
@@ -1595,24 +1621,26 @@ var file_rondo_job_proto_depIdxs = []int32{
 	9,  // 7: rondo.v1.Results.lists:type_name -> rondo.v1.GroupMembers
 	5,  // 8: rondo.v1.GroupReport.open:type_name -> rondo.v1.OpenCall
 	6,  // 9: rondo.v1.GroupReport.kept:type_name -> rondo.v1.KeptResult
-	11, // 10: rondo.v1.ReplicaReport.groups:type_name -> rondo.v1.GroupReport
-	12, // 11: rondo.v1.Report.replicas:type_name -> rondo.v1.ReplicaReport
-	1,  // 12: rondo.v1.Report.joiners:type_name -> rondo.v1.Worker
-	7,  // 13: rondo.v1.Report.reference:type_name -> rondo.v1.Reference
-	4,  // 14: rondo.v1.FailedCall.failure:type_name -> rondo.v1.Failure
-	6,  // 15: rondo.v1.Verdict.results:type_name -> rondo.v1.KeptResult
-	14, // 16: rondo.v1.Verdict.failed:type_name -> rondo.v1.FailedCall
-	16, // 17: rondo.v1.Verdict.delta:type_name -> rondo.v1.GroupDelta
-	1,  // 18: rondo.v1.ViewDelta.joiners:type_name -> rondo.v1.Worker
-	3,  // 19: rondo.v1.Decision.view:type_name -> rondo.v1.View
-	15, // 20: rondo.v1.Decision.verdicts:type_name -> rondo.v1.Verdict
-	7,  // 21: rondo.v1.Decision.reference:type_name -> rondo.v1.Reference
-	17, // 22: rondo.v1.Decision.delta:type_name -> rondo.v1.ViewDelta
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	4,  // 10: rondo.v1.GroupReport.interruption:type_name -> rondo.v1.Failure
+	11, // 11: rondo.v1.ReplicaReport.groups:type_name -> rondo.v1.GroupReport
+	12, // 12: rondo.v1.Report.replicas:type_name -> rondo.v1.ReplicaReport
+	1,  // 13: rondo.v1.Report.joiners:type_name -> rondo.v1.Worker
+	7,  // 14: rondo.v1.Report.reference:type_name -> rondo.v1.Reference
+	4,  // 15: rondo.v1.FailedCall.failure:type_name -> rondo.v1.Failure
+	6,  // 16: rondo.v1.Verdict.results:type_name -> rondo.v1.KeptResult
+	14, // 17: rondo.v1.Verdict.failed:type_name -> rondo.v1.FailedCall
+	16, // 18: rondo.v1.Verdict.delta:type_name -> rondo.v1.GroupDelta
+	4,  // 19: rondo.v1.Verdict.interruption:type_name -> rondo.v1.Failure
+	1,  // 20: rondo.v1.ViewDelta.joiners:type_name -> rondo.v1.Worker
+	3,  // 21: rondo.v1.Decision.view:type_name -> rondo.v1.View
+	15, // 22: rondo.v1.Decision.verdicts:type_name -> rondo.v1.Verdict
+	7,  // 23: rondo.v1.Decision.reference:type_name -> rondo.v1.Reference
+	17, // 24: rondo.v1.Decision.delta:type_name -> rondo.v1.ViewDelta
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_rondo_job_proto_init() }

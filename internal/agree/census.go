@@ -19,6 +19,8 @@ type census struct {
 	delta     *pb.ViewDelta
 	lost      []byte // as in the next view
 
+	interruptions map[uint64]*pb.Failure // by group
+
 	lists    map[uint64][]uint32 // the members of large groups, as far as they have been fetched
 	unlisted map[uint64]uint32   // the other groups whose members are needed, and a replica that knows them
 }
@@ -28,6 +30,10 @@ type census struct {
 type groupCensus struct {
 	first   record // all records agree on the group, its parent and its members
 	records map[uint32]*pb.GroupReport
+}
+
+func (g *groupCensus) anyRecord(pick func(*pb.GroupReport) bool) bool {
+	return slices.ContainsFunc(g.first.members, func(id uint32) bool { return pick(g.records[id]) })
 }
 
 func takeCensus(old *pb.View, reports []*archive, lists map[uint64][]uint32) *census {
@@ -46,6 +52,7 @@ func takeCensus(old *pb.View, reports []*archive, lists map[uint64][]uint32) *ce
 			c.records[id] = report.replicas[id]
 		}
 	}
+	c.interruptions = interruptionsIn(c.reporters)
 	c.delta = c.whoGoes()
 	c.lost = markLost(old, c.delta.GetLost())
 	return c
@@ -53,13 +60,14 @@ func takeCensus(old *pb.View, reports []*archive, lists map[uint64][]uint32) *ce
 
 // groupsToJudge returns, by rising ID, the groups that may need a verdict. While all
 // replicas stay, that takes a record which has changed, and which asks for a verdict
-// or has a parent that may. † That does not hold once a replica dies or leaves.
+// or has a parent that may. † That does not hold once a replica dies or leaves,
+// † nor for the pairs under a group that is interrupted.
 func (c *census) groupsToJudge() []*groupCensus {
 	allStay := !slices.ContainsFunc(c.world, func(id uint32) bool { return !c.stays(id) })
 	holders := map[uint64]uint32{}
 	for _, replica := range slices.Backward(c.reporters) {
 		id := replica.GetReplica()
-		if !allStay {
+		if !allStay || len(c.interruptions) > 0 {
 			for group := range c.records[id] {
 				holders[group] = id
 			}

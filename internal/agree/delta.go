@@ -76,6 +76,7 @@ func expandVerdict(v *pb.Verdict, old, joined []uint32) *pb.Verdict {
 	return &pb.Verdict{
 		Group: v.GetGroup(), Parent: v.GetParent(), Members: append(members, joined...), Lost: v.GetLost(), Commit: v.GetCommit(),
 		Results: v.GetResults(), Failed: v.GetFailed(), Admitted: v.GetAdmitted(), Joined: joined, Delta: v.GetDelta(),
+		Interruption: v.GetInterruption(),
 	}
 }
 

@@ -18,6 +18,8 @@
 //	ledger.go, entry.go      its inputs, and what it needs of a call
 //	log.go, members.go       one group: when its calls start, are held and return
 //	report.go, install.go    the two ends of a view change
+//	withdraw.go              leaving with calls open
+//	interrupt.go             failing all of a group's calls at once
 //
 // A Machine takes its inputs in inputs.go and tick.go, and dispatch.go routes
 // messages. machine.go puts together its parts, which share a node and its roster:

@@ -55,6 +55,8 @@ type Entry struct {
 	// Admits marks a call that moves no data and ends in a view change, which
 	// admits the joiners that wait.
 	Admits bool
+	// Resumes marks a call that ends the group's interruption at this replica.
+	Resumes bool
 	// MinSurvivors is how many members must survive a view change for this
 	// replica's result to show that the call succeeded. It is 0 if the replica
 	// cannot have its result before all whom the call needs have made the call. A

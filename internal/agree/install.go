@@ -24,6 +24,7 @@ func (l *Ledger) Install(d *pb.Decision) {
 	for _, g := range left {
 		l.drop(g)
 	}
+	l.applyInterruptions(d.GetVerdicts())
 	l.paused = false
 	l.upset = l.leaving && len(l.byID) > 0
 	for _, g := range l.changed {

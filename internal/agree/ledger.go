@@ -29,6 +29,7 @@ type Ledger struct {
 	paused    bool
 	upset     bool
 	leaving   bool
+	withdrawn bool // it is leaving, and starts no call meanwhile
 	completed uint64
 }
 
@@ -102,10 +103,19 @@ func (l *Ledger) Open(id, parent, epoch uint64, members []uint32) (*Log, *Team) 
 	return g, first
 }
 
-// Begin gives a call the next number of its group.
+// Begin gives a call the next number of its group. While the group is interrupted,
+// the call fails at once and the number stays free.
 func (l *Ledger) Begin(g *Log, c *Entry) {
 	c.group = g
 	c.number = g.Begun()
+	if c.Resumes {
+		g.interruption = nil
+	}
+	// † Members learn of an interruption after different numbers of calls.
+	if failure := g.Interruption(); failure != nil && !c.returned {
+		c.finish(Outcome{Failure: failure})
+		return
+	}
 	g.open = append(g.open, c)
 	if g.hasFailed(c.number) {
 		g.releaseCancelled(c)

@@ -36,6 +36,9 @@ type Log struct {
 	failed map[uint64]failedCall
 	died   []uint32 // members whose death no call has reported yet
 
+	interrupts   *pb.Failure // the interruption that this replica asks for
+	interruption *pb.Failure // the one in force, until this replica resumes
+
 	changed bool // it is in the ledger's list of that name
 	spoiled bool
 	closing bool
@@ -106,7 +109,7 @@ func (g *Log) advance() {
 	}
 	// † The window is what bounds the results that must be kept.
 	for _, c := range g.window() {
-		if c.team == nil && c.Objection == nil && !c.final && !g.hasFailed(c.number) {
+		if c.team == nil && c.Objection == nil && !c.final && !g.hasFailed(c.number) && g.mayStart() {
 			g.start(c)
 		}
 	}
@@ -150,6 +153,13 @@ func (g *Log) count() {
 	if g.team.Group == World {
 		g.ledger.completed++
 	}
+}
+
+// mayStart reports whether this replica still wants the group's calls carried out.
+func (g *Log) mayStart() bool {
+	// † A call that a withdrawn replica started could count its input. † And one that
+	// resumes must not end before the interruption that it is meant to follow.
+	return !g.ledger.withdrawn && g.top().interrupts == nil
 }
 
 func (g *Log) start(c *Entry) {

@@ -18,7 +18,7 @@ const maxText = 16 << 10
 // The kept results in the report are its own memory, to be read only while it is paused.
 func (l *Ledger) Pause() *pb.ReplicaReport {
 	l.paused = true
-	report := &pb.ReplicaReport{Replica: l.self, Leaving: l.leaving && !anyOpen(l.Logs()), Dropped: l.dropped}
+	report := &pb.ReplicaReport{Replica: l.self, Leaving: l.mayLeave(), Dropped: l.dropped}
 	l.dropped = nil
 	for _, g := range l.takeChanged() {
 		report.Groups = append(report.Groups, g.report())
@@ -55,7 +55,7 @@ func anyOpen(groups []*Log) bool {
 func (g *Log) report() *pb.GroupReport {
 	r := &pb.GroupReport{
 		Group: g.team.Group, Parent: g.parent, Members: g.team.Members, Held: g.held, Returned: g.returned, Spoiled: g.spoiled,
-		Closing: g.closing && len(g.open) == 0 && !anyOpen(g.children()),
+		Closing: g.closing && len(g.open) == 0 && !anyOpen(g.children()), Interruption: sendableFailure(g.interrupts),
 	}
 	for _, c := range g.window() {
 		if !c.Judged() {

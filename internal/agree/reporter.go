@@ -74,7 +74,7 @@ func (r *reporter) assemble(groupsOf func(*pb.ReplicaReport) []*pb.GroupReport) 
 func abridge(g *pb.GroupReport) *pb.GroupReport {
 	brief := &pb.GroupReport{
 		Group: g.GetGroup(), Parent: g.GetParent(), Held: g.GetHeld(), Returned: g.GetReturned(),
-		Open: g.GetOpen(), Spoiled: g.GetSpoiled(), Closing: g.GetClosing(),
+		Open: g.GetOpen(), Spoiled: g.GetSpoiled(), Closing: g.GetClosing(), Interruption: g.GetInterruption(),
 	}
 	for _, k := range g.GetKept() {
 		if len(k.GetResult()) == 0 {

@@ -1,6 +1,7 @@
 package agree
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -20,7 +21,8 @@ func (c *census) verdict(g *groupCensus) *pb.Verdict {
 		Members: c.survivors(g),
 		Lost:    filter(old, c.died),
 	}
-	if len(v.GetMembers()) == len(old) && !slices.ContainsFunc(old, func(id uint32) bool { return g.records[id].GetSpoiled() }) {
+	v.Interruption = c.interruptions[cmp.Or(v.GetParent(), v.GetGroup())]
+	if len(v.GetMembers()) == len(old) && !g.anyRecord((*pb.GroupReport).GetSpoiled) && v.GetInterruption() == nil {
 		return nil
 	}
 	if v.GetGroup() != World && !slices.ContainsFunc(old, c.stays) {
@@ -40,6 +42,9 @@ func (c *census) verdict(g *groupCensus) *pb.Verdict {
 	}
 	if i := slices.IndexFunc(numbers, inDoubt); i >= 0 {
 		v.Commit = min(v.GetCommit(), numbers[i])
+	}
+	if v.GetInterruption() != nil {
+		return v
 	}
 	for _, k := range numbers {
 		if failure := open[k].failure(k); failure != nil && k >= v.GetCommit() {

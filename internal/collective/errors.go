@@ -16,6 +16,8 @@ var (
 	ErrRootLost = errors.New("rondo: root lost")
 	ErrResized  = errors.New("rondo: group resized")
 	ErrInvalid  = errors.New("rondo: invalid argument")
+
+	ErrInterrupted = errors.New("rondo: group interrupted")
 )
 
 var causes = map[pb.Failure_Cause]error{
@@ -24,6 +26,8 @@ var causes = map[pb.Failure_Cause]error{
 	pb.Failure_CAUSE_RESIZED:   ErrResized,
 	pb.Failure_CAUSE_CANCELED:  fmt.Errorf("rondo: %w", context.Canceled),
 	pb.Failure_CAUSE_DEADLINE:  fmt.Errorf("rondo: %w", context.DeadlineExceeded),
+
+	pb.Failure_CAUSE_INTERRUPTED: ErrInterrupted,
 }
 
 // Error is the failure of a call. It reads the same on every member. Where the user's own error made the call fail, it

@@ -40,6 +40,7 @@ const (
 	syncAdmission
 	syncCensus
 	syncHandover
+	resume
 )
 
 // traits are what is fixed for a kind of call.
@@ -84,6 +85,7 @@ var kinds = [256]traits{
 	syncAdmission:  {name: "Sync's admission", collective: topology.Barrier},
 	syncCensus:     {name: "Sync's census", collective: topology.AllReduce},
 	syncHandover:   {name: "Sync's handover", collective: topology.Broadcast, disposable: true},
+	resume:         {name: "Resume", collective: topology.Barrier},
 }
 
 func (k Kind) traits() *traits { return &kinds[k] }

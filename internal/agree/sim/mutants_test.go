@@ -44,7 +44,7 @@ var mutants = []mutant{
 	{"undo before redo", "entry.go", "		c.Work.Undo()\n", ""},
 	{"view remembers losses", "verdict.go", "filter(old, c.died)", "filter(old, func(id uint32) bool { return c.replicas[id] == nil })"},
 	{"report what changed", "log.go", "to be as it was.\n	g.touch()\n", "to be as it was.\n"},
-	{"a departure touches every group", "census.go", "if !allStay {", "if !allStay && false {"},
+	{"a departure touches every group", "census.go", "if !allStay ||", "if !allStay && false ||"},
 	{"changes add to earlier records", "proposer.go", "if report.GetChangesOnly() {", "if false {"},
 	{"a closer reports its pairs", "report.go", "g.closing && !g.closed {", "false {"},
 	{"pairs follow their parent", "install.go", "len(team.Members) < len(g.team.Members) {", "false {"},
