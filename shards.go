@@ -14,8 +14,10 @@ import (
 //
 // compute fills out, which comes zeroed and as long as dst, with the value of
 // one shard. It runs on the caller's goroutine. It must give the same value on
-// any member, and is run again after a death. Its error or panic fails the call
-// on every member, and any error leaves dst as it was.
+// any member, since the survivors compute the shards of one that dies. Its error
+// or panic fails the call on every member, and any error leaves dst as it was.
+//
+// Members keep their shards from call to call: see [OwnShards], [CanCompute] and [Balanced].
 func ReduceShards[T Element](ctx context.Context, g *Group, dst []T, shards int, op Op,
 	compute func(ctx context.Context, shard int, out []T) error, opts ...CallOption,
 ) (Result, error) {

@@ -1,7 +1,5 @@
 package topology
 
-import "github.com/rondo-go/rondo/internal/shardtree"
-
 // byRank reports whether the collective has a buffer for each rank. These may
 // differ in length, so blocks are not cut into parts.
 func (c Collective) byRank() bool {
@@ -39,7 +37,7 @@ func (s Spec) buffers(rank int) (inputs, outputs int) {
 	case ExclusiveScan:
 		return 1, min(rank, 1)
 	case ReduceShards:
-		return len(shardtree.Nodes(s.Shards, s.Ranks, rank)), 1
+		return len(s.shardInputs(rank)), 1
 	default:
 		return 1, 1
 	}

@@ -52,6 +52,10 @@ func (in *inspector) header(first *Schedule) error {
 	if c.byRank() {
 		widest = in.spec.Ranks
 	}
+	mostScratch := maxScratch
+	if c == ReduceShards {
+		mostScratch = max(mostScratch, in.inputs) // Each run of shards may need somewhere to combine.
+	}
 	switch {
 	case in.Parts < 1 || in.Parts > maxRanks:
 		return fmt.Errorf("it has %d parts: use 1 to %d", in.Parts, maxRanks)
@@ -59,8 +63,8 @@ func (in *inspector) header(first *Schedule) error {
 		return fmt.Errorf("its Widest is %d: use 1 to %d", in.Widest, widest)
 	case in.Parts != first.Parts || in.Widest != first.Widest:
 		return errors.New("it disagrees with rank 0 on Parts or Widest")
-	case in.Scratch < 0 || in.Scratch > maxScratch:
-		return fmt.Errorf("it has %d scratch buffers: use 0 to %d", in.Scratch, maxScratch)
+	case in.Scratch < 0 || in.Scratch > mostScratch:
+		return fmt.Errorf("it has %d scratch buffers: use 0 to %d", in.Scratch, mostScratch)
 	case c.byRank() && in.Parts != 1:
 		return errors.New("its buffers differ in length, so it must have one part")
 	case c.byRank() && !c.combines() && in.Scratch > 0:

@@ -7,23 +7,33 @@ import (
 )
 
 // treeReduceShards combines each node at the owner of its first shard, which
-// leaves the root at rank 0, and broadcasts it.
+// leaves the root at the owner of shard 0, and broadcasts it.
 func treeReduceShards(b *builder) {
-	s := shardReducer{b: b, Division: shardtree.Division{Shards: b.spec.Shards, Ranks: b.spec.Ranks}}
-	s.inputs = shardtree.Nodes(s.Shards, s.Ranks, b.rank)
-	var sum Ref
-	if root := (shardtree.Range{Hi: s.Shards}); b.rank == 0 {
-		sum = s.evaluate(root)
-	} else {
-		s.contribute(root)
+	reduce := reduceEvenShards
+	if b.spec.owners != nil {
+		reduce = reduceOwnedShards
 	}
-	tree := binomial(b.all, 0)
+	rank, sum := reduce(b)
+	tree := binomial(b.all, rank)
 	if b.zones > 1 {
-		tree = b.treeFrom(0, narrowTree) // The result then enters each zone once.
+		tree = b.treeFrom(rank, narrowTree) // The result then enters each zone once.
 	}
 	tree.share(b, b.output(0), sum)
 }
 
+// reduceEvenShards returns the rank at which the root ends up, and where it is on that rank.
+func reduceEvenShards(b *builder) (rank int, root Ref) {
+	s := shardReducer{b: b, Division: shardtree.Division{Shards: b.spec.Shards, Ranks: b.spec.Ranks}}
+	s.inputs = b.spec.shardInputs(b.rank)
+	all := shardtree.Range{Hi: s.Shards}
+	if b.rank == 0 {
+		return 0, s.evaluate(all)
+	}
+	s.contribute(all)
+	return 0, Ref{}
+}
+
+// shardReducer combines a tree in which each rank has one run of shards. It visits only the nodes near that run.
 type shardReducer struct {
 	shardtree.Division
 	b      *builder

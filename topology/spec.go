@@ -1,6 +1,9 @@
 package topology
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // maxRanks bounds the memory of a schedule and keeps the cost model's
 // arithmetic within 64 bits.
@@ -20,6 +23,8 @@ type Spec struct {
 	// Ordered says that the op does not commute, so operands must be combined
 	// in rank order, lower ranks on the left. Scans always are.
 	Ordered bool
+
+	owners *owners // It is nil unless [Spec.WithOwners] has set it.
 }
 
 // validate checks everything but the algorithm.
@@ -33,6 +38,8 @@ func (s Spec) validate(layout Layout) error {
 		return fmt.Errorf("topology: root %d is not in the group: use 0 to %d", s.Root, s.Ranks-1)
 	case s.Collective == ReduceShards && s.Shards < 1:
 		return fmt.Errorf("topology: %d shards: use at least 1", s.Shards)
+	case s.Collective == ReduceShards && s.owners != nil:
+		return cmp.Or(s.owners.validate(s), layout.validate(s.Ranks))
 	}
 	return layout.validate(s.Ranks)
 }

@@ -97,7 +97,7 @@ func (s *simulation) sameAsRankZero(c cell, v value) error {
 func (s *simulation) isShardTree() func(cell, value) error {
 	inputs := map[shardtree.Range]value{}
 	for rank := range s.ranks {
-		for i, at := range shardtree.Nodes(s.spec.Shards, s.spec.Ranks, rank) {
+		for i, at := range s.spec.shardInputs(rank) {
 			inputs[at] = origin{rank, i}.value()
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/rondo-go/rondo/internal/agree"
 	"github.com/rondo-go/rondo/internal/guard"
 	"github.com/rondo-go/rondo/internal/shardtree"
 	"github.com/rondo-go/rondo/tensor"
@@ -15,36 +14,17 @@ import (
 func MergeShards[V any](ctx context.Context, g *Group, shards int,
 	compute func(ctx context.Context, shard int) (V, error), merge func(a, b V) V, o Options,
 ) (V, Result, error) {
-	var tree shardTree[V]
-	var shares [][]byte
-	result, err := untilDealt(func(members *agree.Team) *Call {
-		c := newCall(ctx, g, mergeShards, o).deal(members, shards, compute != nil && merge != nil)
-		c.detail += " of " + reflect.TypeFor[V]().String()
-		if c.refuse(checkTravels[V]()); !c.ok() {
-			return c
-		}
-		tree = shardTree[V]{
-			call:  c,
-			leaf:  func(shard int) (V, error) { return compute(ctx, shard) },
-			merge: func(a, b V) (V, error) { return merge(a, b), nil },
-		}
-		nodes := tree.ownNodes(shards)
-		var share []byte
-		c.fail(guard.Call(func() (err error) {
-			share, err = encodeValues(nodes)
-			return err
-		}))
-		shares = make([][]byte, len(c.seen.Members))
-		c.exchange(&Request{Shape: Shape{Type: tensor.TypeUint8}, Src: share, Entries: EntriesOf(shares)})
-		return c
-	})
+	m := &shardMerge[V]{compute: compute}
+	m.merge = merge
+	d := dealing{ctx: ctx, g: g, kind: mergeShards, options: o, shards: shards, work: m}
+	result, err := d.run()
 	var root V
 	if err != nil {
 		return root, result, err
 	}
 	// Every member finishes from the same bytes, so an error here is everyone's.
 	if err := guard.Call(func() (err error) {
-		root, err = tree.root(shards, shares)
+		root, err = m.root(d.hand.Deal)
 		return err
 	}); err != nil {
 		return root, result, fmt.Errorf("rondo: MergeShards: %w", err)
@@ -52,18 +32,47 @@ func MergeShards[V any](ctx context.Context, g *Group, shards int,
 	return root, result, nil
 }
 
-// root merges every member's encoded nodes.
-func (t shardTree[V]) root(shards int, shares [][]byte) (root V, err error) {
-	known := map[shardtree.Range]V{}
-	for rank, share := range shares {
-		nodes := shardtree.Nodes(shards, len(shares), rank)
-		values, err := decodeValues[V](share, len(nodes))
+// shardMerge is the work of a MergeShards.
+type shardMerge[V any] struct {
+	shardTree[V]
+	compute func(ctx context.Context, shard int) (V, error)
+	encoded [][]byte // Each member's nodes, once the call has succeeded.
+}
+
+func (m *shardMerge[V]) check(c *Call, shards int) {
+	if m.compute == nil || m.merge == nil {
+		c.refuse(errNilFunction)
+	}
+	c.detail += " of " + reflect.TypeFor[V]().String()
+	c.refuse(checkTravels[V]())
+	m.begin(c.ctx, shards)
+	m.leaf = func(shard int) (V, error) { return m.compute(m.ctx, shard) }
+}
+
+func (m *shardMerge[V]) finish(c *Call, h *hand) {
+	nodes, err := m.valuesOf(h.nodes)
+	c.fail(err)
+	var own []byte
+	c.fail(guard.Call(func() (err error) {
+		own, err = encodeValues(nodes)
+		return err
+	}))
+	m.encoded = make([][]byte, len(h.Members))
+	c.exchange(&Request{Shape: Shape{Type: tensor.TypeUint8}, Src: own, Entries: EntriesOf(m.encoded)})
+}
+
+// root merges every member's encoded nodes. This member's own are decoded too, in case encoding has changed them.
+func (m *shardMerge[V]) root(deal *shardtree.Deal) (root V, err error) {
+	m.lastValues = nil
+	for rank, encoded := range m.encoded {
+		nodes := deal.Shares[rank].Nodes(deal.Shards)
+		values, err := decodeValues[V](encoded, len(nodes))
 		if err != nil {
 			return root, fmt.Errorf("decoding the values of rank %d: %w", rank, err)
 		}
 		for i, node := range nodes {
-			known[node] = values[i]
+			m.hold(node, values[i])
 		}
 	}
-	return t.evaluate(shardtree.Range{Hi: shards}, known)
+	return m.take(shardtree.Range{Hi: deal.Shards})
 }

@@ -1,5 +1,5 @@
 // Package shardtree is the fixed binary tree along which shards are combined,
-// and their division among ranks.
+// and the deals by which members divide them.
 package shardtree
 
 import "math/bits"
