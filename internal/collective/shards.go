@@ -28,6 +28,7 @@ type shardReduction struct {
 	op      *Op
 	dst     []byte
 	compute func(shard int, out []byte) error
+	free    [][]byte // The buffers of nodes that have been combined into others.
 }
 
 func (r *shardReduction) check(c *Call, shards int) {
@@ -36,12 +37,40 @@ func (r *shardReduction) check(c *Call, shards int) {
 	}
 	c.setArithmetic(r.dtype, len(r.dst)/r.dtype.Size(), r.op)
 	r.begin(c.ctx, shards)
-	r.leaf = c.shardLeaf(r.compute)
+	r.leaf = func(shard int) ([]byte, error) { return r.computeAs(c.wire, shard) }
 	r.merge = func(a, b []byte) []byte {
 		c.combineShards(a, b)
-		putBuffers(b)
+		r.free = append(r.free, b)
 		return a
 	}
+}
+
+// computeAs computes a shard in the type that the call combines in.
+func (r *shardReduction) computeAs(wire tensor.DType, shard int) ([]byte, error) {
+	if wire == r.dtype {
+		out := r.buffer(len(r.dst))
+		bulk.Clear(out)
+		return out, r.compute(shard, out)
+	}
+	out := getBuffer(len(r.dst))
+	defer putBuffers(out)
+	bulk.Clear(out)
+	if err := r.compute(shard, out); err != nil {
+		return nil, err
+	}
+	wide := r.buffer(2 * len(out))
+	bulk.Each(len(out), func(start, end int) { kernel.Widen(r.dtype, wide[2*start:2*end], out[start:end]) })
+	return wide, nil
+}
+
+// buffer returns memory for a node. All the nodes of a call have the same size.
+func (r *shardReduction) buffer(size int) []byte {
+	if len(r.free) == 0 {
+		return getBuffer(size)
+	}
+	buf := r.free[len(r.free)-1]
+	r.free = r.free[:len(r.free)-1]
+	return buf
 }
 
 func (r *shardReduction) finish(c *Call, h *hand) {
@@ -51,6 +80,7 @@ func (r *shardReduction) finish(c *Call, h *hand) {
 }
 
 func (r *shardReduction) release() {
+	putBuffers(r.free...)
 	putBuffers(r.lastValues...)
 	for _, buf := range r.held {
 		putBuffers(buf)
@@ -65,21 +95,6 @@ func (c *Call) combineShards(a, b []byte) {
 		return
 	}
 	bulk.Each(len(a), func(start, end int) { c.combine(a[start:end], a[start:end], b[start:end]) })
-}
-
-// shardLeaf computes a shard in the type that the call combines in.
-func (c *Call) shardLeaf(compute func(int, []byte) error) func(int) ([]byte, error) {
-	return func(shard int) ([]byte, error) {
-		out := getBuffer(c.count * c.dtype.Size())
-		bulk.Clear(out)
-		if err := compute(shard, out); err != nil || c.wire == c.dtype {
-			return out, err
-		}
-		defer putBuffers(out)
-		wide := getBuffer(c.count * c.wire.Size())
-		bulk.Each(len(out), func(start, end int) { kernel.Widen(c.dtype, wide[2*start:2*end], out[start:end]) })
-		return wide, nil
-	}
 }
 
 func (c *Call) planShards(dst []byte, nodes [][]byte, h *hand) {
