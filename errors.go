@@ -33,11 +33,13 @@ var (
 // CallError is the failure of a call, which reads the same on every member. Find it with [errors.As]. It may gain fields.
 type CallError struct {
 	// IDs are the members that it is about: those that have gone, whose calls differ from the most common one, or whose
-	// argument, op or context made the call fail. It is empty if there are none in particular. Where two calls are equally
+	// argument, op or context made the call fail. After a deadline they are the Missing, if any were. It is empty if there are none in particular. Where two calls are equally
 	// common, those named need not be the ones at fault.
 	IDs []ID
 	// Ranks has the rank of each, as the caller last saw the group, or -1 for one that was no longer in it.
 	Ranks []int
+	// Missing are the members that had not made the call when a deadline failed it. They can be given to [Group.Evict].
+	Missing []ID
 
 	cause *collective.Error
 }
@@ -62,7 +64,7 @@ func (e *CallError) Is(target error) bool { return e.cause != nil && e.cause.Is(
 
 func publicError(err error) error {
 	if e, ok := err.(*collective.Error); ok { //nolint:errorlint // One that is wrapped is not this call's own.
-		return &CallError{IDs: toIDs(e.Subjects), Ranks: e.Ranks, cause: e}
+		return &CallError{IDs: toIDs(e.Subjects), Ranks: e.Ranks, Missing: toIDs(e.Missing), cause: e}
 	}
 	return err
 }

@@ -127,6 +127,14 @@ func WithStartTimeout(d time.Duration) Option { return variable("RONDO_START_TIM
 // default 10 s (RONDO_STALL_WARNING). The warning repeats as that time doubles.
 func WithStallWarning(d time.Duration) Option { return variable("RONDO_STALL_WARNING", d.String()) }
 
+// WithStragglerTimeout evicts the members of a group that have not begun a call,
+// once more than half of the group has waited in it for d (RONDO_STRAGGLER_TIMEOUT).
+// Choose a d well above the longest that one member may work while the others wait.
+// By default, or with 0, a slow member is waited for however long it takes.
+func WithStragglerTimeout(d time.Duration) Option {
+	return variable("RONDO_STRAGGLER_TIMEOUT", d.String())
+}
+
 // WithMajority makes the job stop rather than go on with a minority of its
 // workers, even if the others are proven dead (RONDO_MAJORITY). Use it where a
 // firewall may reject connections, since that looks like a death once none is open.

@@ -35,7 +35,7 @@ type settings struct {
 	zone      string
 	window    int
 
-	failureTimeout, startTimeout, stallWarning time.Duration
+	failureTimeout, startTimeout, stallWarning, stragglerTimeout time.Duration
 
 	plaintext, majority bool
 	notify              string // a launcher's Unix socket, to be dialled once the job has formed
@@ -58,6 +58,7 @@ func readSettings(getenv func(string) string, opts []Option) (*settings, error) 
 	s.failureTimeout = read(env, "RONDO_FAILURE_TIMEOUT", 5*time.Second, parseDuration)
 	s.startTimeout = read(env, "RONDO_START_TIMEOUT", 2*time.Minute, parseDuration)
 	s.stallWarning = read(env, "RONDO_STALL_WARNING", 10*time.Second, parseDuration)
+	s.stragglerTimeout = read(env, "RONDO_STRAGGLER_TIMEOUT", 0, parseDurationOrOff)
 	s.plaintext = read(env, "RONDO_PLAINTEXT", false, parseSwitch)
 	s.majority = read(env, "RONDO_MAJORITY", false, parseSwitch)
 	s.notify = env.get("RONDO_NOTIFY")
@@ -141,6 +142,13 @@ func parseDuration(text string) (time.Duration, error) {
 		return 0, fmt.Errorf("%q is not a time from 50ms to 1000h; give a unit, as in 5s", text)
 	}
 	return d, nil
+}
+
+func parseDurationOrOff(text string) (time.Duration, error) {
+	if d, err := time.ParseDuration(strings.ReplaceAll(text, " ", "")); text == "off" || err == nil && d == 0 {
+		return 0, nil
+	}
+	return parseDuration(text)
 }
 
 func parseSwitch(text string) (bool, error) {

@@ -88,7 +88,7 @@ func (s *settings) connect(hooks harness.Hooks) (actors.Config, error) {
 	cfg := actors.Config{
 		Config:    agree.Config{Self: self, Timeout: s.failureTimeout, StartTimeout: s.startTimeout, RequireMajority: s.majority},
 		Transport: s.transport, Chunk: s.chunk, Window: s.window, StallWarning: s.stallWarning, Logger: s.logger,
-		Job: actors.Job{Config: s.Config, MinReplicas: s.minReplicas}, LeaveOnCancel: s.leaveOnCancel,
+		Job: actors.Job{Config: s.Config, MinReplicas: s.minReplicas}, LeaveOnCancel: s.leaveOnCancel, StragglerTimeout: s.stragglerTimeout,
 	}
 	var err error
 	if s.registry != nil {

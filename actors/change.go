@@ -55,8 +55,8 @@ type reason struct {
 	text  string
 }
 
-// explain says why a decision was made. buried were proven dead.
-func explain(old, next *roster, d *pb.Decision, buried []uint64) (reasons []reason) {
+// explain says why a decision was made. buried were proven dead, and the decision before told the evicted to end.
+func explain(old, next *roster, d *pb.Decision, buried []uint64, evicted map[uint32]string) (reasons []reason) {
 	seen := map[reason]bool{}
 	add := func(cause Cause, text string) {
 		if r := (reason{cause, strings.ToValidUTF8(text, "?")}); !seen[r] {
@@ -75,6 +75,8 @@ func explain(old, next *roster, d *pb.Decision, buried []uint64) (reasons []reas
 	difference := Compare(old.view, next.view)
 	for _, id := range difference.Lost {
 		switch worker := old.place(id).worker; {
+		case evicted[id] != "":
+			add(Evicted, fmt.Sprintf("replica %d was evicted: %s", id, evicted[id]))
 		case next.address(worker) != "" || among(departed, worker):
 			add(Failed, fmt.Sprintf("replica %d failed or was killed", id))
 		case among(buried, worker):
@@ -91,14 +93,43 @@ func explain(old, next *roster, d *pb.Decision, buried []uint64) (reasons []reas
 	}
 	for _, verdict := range d.GetVerdicts() {
 		for _, failed := range verdict.GetFailed() {
-			summary, _, _ := strings.Cut(failed.GetFailure().GetText(), "\n") // A stack may follow.
-			add(CallFailed, fmt.Sprintf("call %d failed: %s", failed.GetCall(), summary))
+			add(CallFailed, fmt.Sprintf("call %d failed: %s", failed.GetCall(), firstLine(failed.GetFailure().GetText())))
+		}
+		if failure := verdict.GetInterruption(); failure != nil {
+			add(CallFailed, firstLine(failure.GetText()))
 		}
 	}
+	for _, e := range d.GetEvictions() {
+		add(GroupChange, fmt.Sprintf("replica %d was told to go: %s", e.GetReplica(), e.GetReason()))
+	}
 	if len(reasons) == 0 {
-		add(GroupChange, "a group was closed, or calls were redone after a broken link or a crashed reducer")
+		add(GroupChange, lesserCause(d.GetVerdicts()))
 	}
 	return reasons
+}
+
+// lesserCause explains a decision by which nobody comes or goes, and no call fails.
+func lesserCause(verdicts []*pb.Verdict) string {
+	shrinks := func(v *pb.Verdict) bool { return len(v.GetDelta().GetRemoved()) > 0 }
+	switch {
+	case slices.ContainsFunc(verdicts, (*pb.Verdict).GetBroken):
+		return "calls were redone after a broken link or a crashed reducer"
+	case slices.ContainsFunc(verdicts, (*pb.Verdict).GetAdmitted):
+		return "Sync found no more joiners to admit"
+	case slices.ContainsFunc(verdicts, (*pb.Verdict).GetAdmitting):
+		return "Sync is about to admit joiners, and waits for every member to ask"
+	case slices.ContainsFunc(verdicts, shrinks):
+		return "a group was closed, or dropped members that had gone"
+	case len(verdicts) > 0:
+		return "a group's calls were settled, as they are before a member leaves it"
+	}
+	return "the members compared their calls, and changed nothing"
+}
+
+// firstLine leaves out the stack that may follow an error.
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
 }
 
 func among(sorted []uint64, worker uint64) bool {

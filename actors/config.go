@@ -30,6 +30,8 @@ type Config struct {
 	Window int
 	// StallWarning is how long a call waits before the log says for whom.
 	StallWarning time.Duration
+	// StragglerTimeout is how long a call waits before it counts against the members that have not made it, or 0 for ever.
+	StragglerTimeout time.Duration
 	// LeaveOnCancel makes the replicas withdraw once the context given to Start ends.
 	LeaveOnCancel bool
 	Logger        *slog.Logger

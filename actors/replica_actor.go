@@ -91,6 +91,8 @@ func (r *replicaActor) handle(message any) {
 		r.leave()
 	case interrupt:
 		r.interrupt(msg)
+	case evict:
+		r.evict(msg)
 	case quit:
 		r.end(msg.cause)
 	case pause:

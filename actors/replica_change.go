@@ -85,6 +85,7 @@ func (r *replicaActor) install(d *decision) {
 	if !r.groups[agree.World].usable() {
 		r.end(errLeft)
 	}
+	r.obeyEvictions(d.Decision)
 	r.publish()
 }
 

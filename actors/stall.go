@@ -54,6 +54,7 @@ func (r *replicaActor) tick() {
 			timing = true // A failed call keeps the place, until a view change is over.
 		case !t.patient():
 			r.timeStall(t, log.Team())
+			r.timeStragglers(t)
 			timing = true
 		case t.Number()+1 < log.Begun():
 			timing = true // The next call may be the oldest at any moment.

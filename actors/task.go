@@ -46,6 +46,8 @@ type Task struct {
 	Channel uint64
 	// AnySender says that Team is not known until a member sends.
 	AnySender bool
+	// Lenient keeps the call from counting against members that are late for it.
+	Lenient bool
 
 	replica    *Replica
 	ctx        context.Context

@@ -60,7 +60,8 @@ func (a *workerActor) install(d *pb.Decision, buried []uint64) {
 	a.hub.Install(d.GetView())
 	a.roster = newRoster(d.GetView(), a.Self.GetId(), a.hub)
 	a.logLosses(old, d)
-	a.recordChange(d.GetView().GetEpoch(), explain(old, a.roster, d, buried))
+	a.recordChange(d.GetView().GetEpoch(), explain(old, a.roster, d, buried, a.evicted))
+	a.noteEvictions(d)
 	next := &decision{Decision: d, roster: a.roster, judged: map[uint64]bool{}}
 	for _, verdict := range d.GetVerdicts() {
 		next.judged[verdict.GetGroup()] = true

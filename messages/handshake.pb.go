@@ -42,6 +42,8 @@ const (
 	Hello_PURPOSE_WORKER_STATUS Hello_Purpose = 6
 	// A further TCP lane, beside the one that the two workers have.
 	Hello_PURPOSE_STRIPE Hello_Purpose = 7
+	// The dialler is no member, has an EvictionRequest, and is sent an EvictionAnswer.
+	Hello_PURPOSE_EVICTION Hello_Purpose = 8
 )
 
 // Enum value maps for Hello_Purpose.
@@ -55,6 +57,7 @@ var (
 		5: "PURPOSE_JOB_STATUS",
 		6: "PURPOSE_WORKER_STATUS",
 		7: "PURPOSE_STRIPE",
+		8: "PURPOSE_EVICTION",
 	}
 	Hello_Purpose_value = map[string]int32{
 		"PURPOSE_UNSPECIFIED":   0,
@@ -65,6 +68,7 @@ var (
 		"PURPOSE_JOB_STATUS":    5,
 		"PURPOSE_WORKER_STATUS": 6,
 		"PURPOSE_STRIPE":        7,
+		"PURPOSE_EVICTION":      8,
 	}
 )
 
@@ -152,7 +156,7 @@ func (x Welcome_Refusal) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Welcome_Refusal.Descriptor instead.
 func (Welcome_Refusal) EnumDescriptor() ([]byte, []int) {
-	return file_rondo_handshake_proto_rawDescGZIP(), []int{2, 0}
+	return file_rondo_handshake_proto_rawDescGZIP(), []int{4, 0}
 }
 
 // Greeting tells whoever connects which worker has the port.
@@ -235,8 +239,10 @@ type Hello struct {
 	// The dialler wants TLS on this connection.
 	Tls bool `protobuf:"varint,6,opt,name=tls,proto3" json:"tls,omitempty"`
 	// The dialler has encryption turned off.
-	Plaintext     bool   `protobuf:"varint,7,opt,name=plaintext,proto3" json:"plaintext,omitempty"`
-	Nonce         []byte `protobuf:"bytes,8,opt,name=nonce,proto3" json:"nonce,omitempty"`
+	Plaintext bool   `protobuf:"varint,7,opt,name=plaintext,proto3" json:"plaintext,omitempty"`
+	Nonce     []byte `protobuf:"bytes,8,opt,name=nonce,proto3" json:"nonce,omitempty"`
+	// It is here so that the Proof covers it, also with encryption turned off.
+	Eviction      *EvictionRequest `protobuf:"bytes,9,opt,name=eviction,proto3" json:"eviction,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -327,6 +333,111 @@ func (x *Hello) GetNonce() []byte {
 	return nil
 }
 
+func (x *Hello) GetEviction() *EvictionRequest {
+	if x != nil {
+		return x.Eviction
+	}
+	return nil
+}
+
+// EvictionRequest asks a worker to have some replicas of its job evicted.
+type EvictionRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Replicas      []uint32               `protobuf:"varint,1,rep,packed,name=replicas,proto3" json:"replicas,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EvictionRequest) Reset() {
+	*x = EvictionRequest{}
+	mi := &file_rondo_handshake_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EvictionRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EvictionRequest) ProtoMessage() {}
+
+func (x *EvictionRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_rondo_handshake_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EvictionRequest.ProtoReflect.Descriptor instead.
+func (*EvictionRequest) Descriptor() ([]byte, []int) {
+	return file_rondo_handshake_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *EvictionRequest) GetReplicas() []uint32 {
+	if x != nil {
+		return x.Replicas
+	}
+	return nil
+}
+
+// EvictionAnswer comes once they are out, or says why they are not.
+type EvictionAnswer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Done          bool                   `protobuf:"varint,1,opt,name=done,proto3" json:"done,omitempty"`
+	Error         string                 `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EvictionAnswer) Reset() {
+	*x = EvictionAnswer{}
+	mi := &file_rondo_handshake_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EvictionAnswer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EvictionAnswer) ProtoMessage() {}
+
+func (x *EvictionAnswer) ProtoReflect() protoreflect.Message {
+	mi := &file_rondo_handshake_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EvictionAnswer.ProtoReflect.Descriptor instead.
+func (*EvictionAnswer) Descriptor() ([]byte, []int) {
+	return file_rondo_handshake_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *EvictionAnswer) GetDone() bool {
+	if x != nil {
+		return x.Done
+	}
+	return false
+}
+
+func (x *EvictionAnswer) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
 // Welcome answers a Hello. No Proof follows a refusal.
 type Welcome struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -339,7 +450,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_rondo_handshake_proto_msgTypes[2]
+	mi := &file_rondo_handshake_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -351,7 +462,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_handshake_proto_msgTypes[2]
+	mi := &file_rondo_handshake_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -364,7 +475,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_rondo_handshake_proto_rawDescGZIP(), []int{2}
+	return file_rondo_handshake_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Welcome) GetRefusal() Welcome_Refusal {
@@ -392,7 +503,7 @@ type Proof struct {
 
 func (x *Proof) Reset() {
 	*x = Proof{}
-	mi := &file_rondo_handshake_proto_msgTypes[3]
+	mi := &file_rondo_handshake_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -404,7 +515,7 @@ func (x *Proof) String() string {
 func (*Proof) ProtoMessage() {}
 
 func (x *Proof) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_handshake_proto_msgTypes[3]
+	mi := &file_rondo_handshake_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -417,7 +528,7 @@ func (x *Proof) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proof.ProtoReflect.Descriptor instead.
 func (*Proof) Descriptor() ([]byte, []int) {
-	return file_rondo_handshake_proto_rawDescGZIP(), []int{3}
+	return file_rondo_handshake_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Proof) GetMac() []byte {
@@ -436,7 +547,7 @@ const file_rondo_handshake_proto_rawDesc = "" +
 	"\fwire_version\x18\x01 \x01(\rR\vwireVersion\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\fR\x03job\x12\x16\n" +
 	"\x06worker\x18\x03 \x01(\x06R\x06worker\x12\x14\n" +
-	"\x05nonce\x18\x04 \x01(\fR\x05nonce\"\xa6\x03\n" +
+	"\x05nonce\x18\x04 \x01(\fR\x05nonce\"\xf3\x03\n" +
 	"\x05Hello\x12!\n" +
 	"\fwire_version\x18\x01 \x01(\rR\vwireVersion\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\fR\x03job\x12$\n" +
@@ -445,7 +556,8 @@ const file_rondo_handshake_proto_rawDesc = "" +
 	"\apurpose\x18\x05 \x01(\x0e2\x17.rondo.v1.Hello.PurposeR\apurpose\x12\x10\n" +
 	"\x03tls\x18\x06 \x01(\bR\x03tls\x12\x1c\n" +
 	"\tplaintext\x18\a \x01(\bR\tplaintext\x12\x14\n" +
-	"\x05nonce\x18\b \x01(\fR\x05nonce\"\xb8\x01\n" +
+	"\x05nonce\x18\b \x01(\fR\x05nonce\x125\n" +
+	"\beviction\x18\t \x01(\v2\x19.rondo.v1.EvictionRequestR\beviction\"\xce\x01\n" +
 	"\aPurpose\x12\x17\n" +
 	"\x13PURPOSE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rPURPOSE_PROBE\x10\x01\x12\x12\n" +
@@ -454,7 +566,13 @@ const file_rondo_handshake_proto_rawDesc = "" +
 	"\fPURPOSE_LANE\x10\x04\x12\x16\n" +
 	"\x12PURPOSE_JOB_STATUS\x10\x05\x12\x19\n" +
 	"\x15PURPOSE_WORKER_STATUS\x10\x06\x12\x12\n" +
-	"\x0ePURPOSE_STRIPE\x10\a\"\xd9\x01\n" +
+	"\x0ePURPOSE_STRIPE\x10\a\x12\x14\n" +
+	"\x10PURPOSE_EVICTION\x10\b\"-\n" +
+	"\x0fEvictionRequest\x12\x1a\n" +
+	"\breplicas\x18\x01 \x03(\rR\breplicas\":\n" +
+	"\x0eEvictionAnswer\x12\x12\n" +
+	"\x04done\x18\x01 \x01(\bR\x04done\x12\x14\n" +
+	"\x05error\x18\x02 \x01(\tR\x05error\"\xd9\x01\n" +
 	"\aWelcome\x123\n" +
 	"\arefusal\x18\x01 \x01(\x0e2\x19.rondo.v1.Welcome.RefusalR\arefusal\x12\x10\n" +
 	"\x03tls\x18\x02 \x01(\bR\x03tls\"\x86\x01\n" +
@@ -481,25 +599,28 @@ func file_rondo_handshake_proto_rawDescGZIP() []byte {
 }
 
 var file_rondo_handshake_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_rondo_handshake_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_rondo_handshake_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_rondo_handshake_proto_goTypes = []any{
-	(Hello_Purpose)(0),   // 0: rondo.v1.Hello.Purpose
-	(Welcome_Refusal)(0), // 1: rondo.v1.Welcome.Refusal
-	(*Greeting)(nil),     // 2: rondo.v1.Greeting
-	(*Hello)(nil),        // 3: rondo.v1.Hello
-	(*Welcome)(nil),      // 4: rondo.v1.Welcome
-	(*Proof)(nil),        // 5: rondo.v1.Proof
-	(*Worker)(nil),       // 6: rondo.v1.Worker
+	(Hello_Purpose)(0),      // 0: rondo.v1.Hello.Purpose
+	(Welcome_Refusal)(0),    // 1: rondo.v1.Welcome.Refusal
+	(*Greeting)(nil),        // 2: rondo.v1.Greeting
+	(*Hello)(nil),           // 3: rondo.v1.Hello
+	(*EvictionRequest)(nil), // 4: rondo.v1.EvictionRequest
+	(*EvictionAnswer)(nil),  // 5: rondo.v1.EvictionAnswer
+	(*Welcome)(nil),         // 6: rondo.v1.Welcome
+	(*Proof)(nil),           // 7: rondo.v1.Proof
+	(*Worker)(nil),          // 8: rondo.v1.Worker
 }
 var file_rondo_handshake_proto_depIdxs = []int32{
-	6, // 0: rondo.v1.Hello.from:type_name -> rondo.v1.Worker
+	8, // 0: rondo.v1.Hello.from:type_name -> rondo.v1.Worker
 	0, // 1: rondo.v1.Hello.purpose:type_name -> rondo.v1.Hello.Purpose
-	1, // 2: rondo.v1.Welcome.refusal:type_name -> rondo.v1.Welcome.Refusal
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	4, // 2: rondo.v1.Hello.eviction:type_name -> rondo.v1.EvictionRequest
+	1, // 3: rondo.v1.Welcome.refusal:type_name -> rondo.v1.Welcome.Refusal
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_rondo_handshake_proto_init() }
@@ -514,7 +635,7 @@ func file_rondo_handshake_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rondo_handshake_proto_rawDesc), len(file_rondo_handshake_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   4,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

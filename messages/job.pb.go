@@ -346,7 +346,9 @@ type Failure struct {
 	Replica uint32 `protobuf:"varint,3,opt,name=replica,proto3" json:"replica,omitempty"`
 	// The replicas that it is about, if those are others: the ones that have gone,
 	// or whose calls differ from the most common one.
-	Subjects      []uint32 `protobuf:"varint,4,rep,packed,name=subjects,proto3" json:"subjects,omitempty"`
+	Subjects []uint32 `protobuf:"varint,4,rep,packed,name=subjects,proto3" json:"subjects,omitempty"`
+	// Set by the verdict on a call whose deadline passed.
+	RollCall      *RollCall `protobuf:"bytes,5,opt,name=roll_call,json=rollCall,proto3" json:"roll_call,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -409,6 +411,113 @@ func (x *Failure) GetSubjects() []uint32 {
 	return nil
 }
 
+func (x *Failure) GetRollCall() *RollCall {
+	if x != nil {
+		return x.RollCall
+	}
+	return nil
+}
+
+// RollCall is how far a group's members were with a call when it failed.
+type RollCall struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The replicas that had not begun it.
+	Missing       []uint32 `protobuf:"varint,1,rep,packed,name=missing,proto3" json:"missing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RollCall) Reset() {
+	*x = RollCall{}
+	mi := &file_rondo_job_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RollCall) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RollCall) ProtoMessage() {}
+
+func (x *RollCall) ProtoReflect() protoreflect.Message {
+	mi := &file_rondo_job_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RollCall.ProtoReflect.Descriptor instead.
+func (*RollCall) Descriptor() ([]byte, []int) {
+	return file_rondo_job_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *RollCall) GetMissing() []uint32 {
+	if x != nil {
+		return x.Missing
+	}
+	return nil
+}
+
+// Eviction tells a replica to end as if it had failed.
+type Eviction struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Replica uint32                 `protobuf:"varint,1,opt,name=replica,proto3" json:"replica,omitempty"`
+	// Who wanted that, and why, in words.
+	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Eviction) Reset() {
+	*x = Eviction{}
+	mi := &file_rondo_job_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Eviction) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Eviction) ProtoMessage() {}
+
+func (x *Eviction) ProtoReflect() protoreflect.Message {
+	mi := &file_rondo_job_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Eviction.ProtoReflect.Descriptor instead.
+func (*Eviction) Descriptor() ([]byte, []int) {
+	return file_rondo_job_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Eviction) GetReplica() uint32 {
+	if x != nil {
+		return x.Replica
+	}
+	return 0
+}
+
+func (x *Eviction) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 // OpenCall describes a call that a replica has begun and that has no verdict,
 // or one that failed ahead of its turn.
 type OpenCall struct {
@@ -423,14 +532,16 @@ type OpenCall struct {
 	Admits bool `protobuf:"varint,5,opt,name=admits,proto3" json:"admits,omitempty"`
 	// With fewer survivors than this, the replica's result does not show that the
 	// members whom the call needs have made it. It is 0 once they have confirmed it.
-	MinSurvivors  uint32 `protobuf:"varint,6,opt,name=min_survivors,json=minSurvivors,proto3" json:"min_survivors,omitempty"`
+	MinSurvivors uint32 `protobuf:"varint,6,opt,name=min_survivors,json=minSurvivors,proto3" json:"min_survivors,omitempty"`
+	// The replica has waited in the call for its straggler timeout.
+	Overdue       bool `protobuf:"varint,7,opt,name=overdue,proto3" json:"overdue,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *OpenCall) Reset() {
 	*x = OpenCall{}
-	mi := &file_rondo_job_proto_msgTypes[4]
+	mi := &file_rondo_job_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -442,7 +553,7 @@ func (x *OpenCall) String() string {
 func (*OpenCall) ProtoMessage() {}
 
 func (x *OpenCall) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[4]
+	mi := &file_rondo_job_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -455,7 +566,7 @@ func (x *OpenCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenCall.ProtoReflect.Descriptor instead.
 func (*OpenCall) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{4}
+	return file_rondo_job_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *OpenCall) GetCall() uint64 {
@@ -500,6 +611,13 @@ func (x *OpenCall) GetMinSurvivors() uint32 {
 	return 0
 }
 
+func (x *OpenCall) GetOverdue() bool {
+	if x != nil {
+		return x.Overdue
+	}
+	return false
+}
+
 // KeptResult is the result of a small call. It is empty for a barrier, and
 // for a call that had already failed.
 type KeptResult struct {
@@ -512,7 +630,7 @@ type KeptResult struct {
 
 func (x *KeptResult) Reset() {
 	*x = KeptResult{}
-	mi := &file_rondo_job_proto_msgTypes[5]
+	mi := &file_rondo_job_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -524,7 +642,7 @@ func (x *KeptResult) String() string {
 func (*KeptResult) ProtoMessage() {}
 
 func (x *KeptResult) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[5]
+	mi := &file_rondo_job_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -537,7 +655,7 @@ func (x *KeptResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeptResult.ProtoReflect.Descriptor instead.
 func (*KeptResult) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{5}
+	return file_rondo_job_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *KeptResult) GetCall() uint64 {
@@ -568,7 +686,7 @@ type Reference struct {
 
 func (x *Reference) Reset() {
 	*x = Reference{}
-	mi := &file_rondo_job_proto_msgTypes[6]
+	mi := &file_rondo_job_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -580,7 +698,7 @@ func (x *Reference) String() string {
 func (*Reference) ProtoMessage() {}
 
 func (x *Reference) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[6]
+	mi := &file_rondo_job_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -593,7 +711,7 @@ func (x *Reference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reference.ProtoReflect.Descriptor instead.
 func (*Reference) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{6}
+	return file_rondo_job_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Reference) GetDigest() []byte {
@@ -621,7 +739,7 @@ type GroupResults struct {
 
 func (x *GroupResults) Reset() {
 	*x = GroupResults{}
-	mi := &file_rondo_job_proto_msgTypes[7]
+	mi := &file_rondo_job_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -633,7 +751,7 @@ func (x *GroupResults) String() string {
 func (*GroupResults) ProtoMessage() {}
 
 func (x *GroupResults) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[7]
+	mi := &file_rondo_job_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -646,7 +764,7 @@ func (x *GroupResults) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupResults.ProtoReflect.Descriptor instead.
 func (*GroupResults) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{7}
+	return file_rondo_job_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GroupResults) GetGroup() uint64 {
@@ -674,7 +792,7 @@ type GroupMembers struct {
 
 func (x *GroupMembers) Reset() {
 	*x = GroupMembers{}
-	mi := &file_rondo_job_proto_msgTypes[8]
+	mi := &file_rondo_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -686,7 +804,7 @@ func (x *GroupMembers) String() string {
 func (*GroupMembers) ProtoMessage() {}
 
 func (x *GroupMembers) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[8]
+	mi := &file_rondo_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -699,7 +817,7 @@ func (x *GroupMembers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupMembers.ProtoReflect.Descriptor instead.
 func (*GroupMembers) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{8}
+	return file_rondo_job_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GroupMembers) GetGroup() uint64 {
@@ -730,7 +848,7 @@ type Results struct {
 
 func (x *Results) Reset() {
 	*x = Results{}
-	mi := &file_rondo_job_proto_msgTypes[9]
+	mi := &file_rondo_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -742,7 +860,7 @@ func (x *Results) String() string {
 func (*Results) ProtoMessage() {}
 
 func (x *Results) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[9]
+	mi := &file_rondo_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -755,7 +873,7 @@ func (x *Results) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Results.ProtoReflect.Descriptor instead.
 func (*Results) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{9}
+	return file_rondo_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Results) GetGroups() []*GroupResults {
@@ -803,14 +921,18 @@ type GroupReport struct {
 	// The calls whose kept results the worker supplies on request.
 	Withheld []uint64 `protobuf:"varint,10,rep,packed,name=withheld,proto3" json:"withheld,omitempty"`
 	// Set if the replica wants the group interrupted.
-	Interruption  *Failure `protobuf:"bytes,11,opt,name=interruption,proto3" json:"interruption,omitempty"`
+	Interruption *Failure `protobuf:"bytes,11,opt,name=interruption,proto3" json:"interruption,omitempty"`
+	// How many calls the replica has begun beyond those that may be under way.
+	Queued uint64 `protobuf:"varint,12,opt,name=queued,proto3" json:"queued,omitempty"`
+	// The group is spoiled because a link broke or a reducer crashed.
+	Broken        bool `protobuf:"varint,13,opt,name=broken,proto3" json:"broken,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GroupReport) Reset() {
 	*x = GroupReport{}
-	mi := &file_rondo_job_proto_msgTypes[10]
+	mi := &file_rondo_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -822,7 +944,7 @@ func (x *GroupReport) String() string {
 func (*GroupReport) ProtoMessage() {}
 
 func (x *GroupReport) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[10]
+	mi := &file_rondo_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -835,7 +957,7 @@ func (x *GroupReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupReport.ProtoReflect.Descriptor instead.
 func (*GroupReport) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{10}
+	return file_rondo_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GroupReport) GetGroup() uint64 {
@@ -915,6 +1037,20 @@ func (x *GroupReport) GetInterruption() *Failure {
 	return nil
 }
 
+func (x *GroupReport) GetQueued() uint64 {
+	if x != nil {
+		return x.Queued
+	}
+	return 0
+}
+
+func (x *GroupReport) GetBroken() bool {
+	if x != nil {
+		return x.Broken
+	}
+	return false
+}
+
 // ReplicaReport is the record of one living replica.
 type ReplicaReport struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -923,14 +1059,16 @@ type ReplicaReport struct {
 	// The replica is leaving the job.
 	Leaving bool `protobuf:"varint,3,opt,name=leaving,proto3" json:"leaving,omitempty"`
 	// The groups that it has left since its previous report.
-	Dropped       []uint64 `protobuf:"fixed64,4,rep,packed,name=dropped,proto3" json:"dropped,omitempty"`
+	Dropped []uint64 `protobuf:"fixed64,4,rep,packed,name=dropped,proto3" json:"dropped,omitempty"`
+	// Those that it has asked for since then.
+	Evictions     []*Eviction `protobuf:"bytes,5,rep,name=evictions,proto3" json:"evictions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReplicaReport) Reset() {
 	*x = ReplicaReport{}
-	mi := &file_rondo_job_proto_msgTypes[11]
+	mi := &file_rondo_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -942,7 +1080,7 @@ func (x *ReplicaReport) String() string {
 func (*ReplicaReport) ProtoMessage() {}
 
 func (x *ReplicaReport) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[11]
+	mi := &file_rondo_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -955,7 +1093,7 @@ func (x *ReplicaReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplicaReport.ProtoReflect.Descriptor instead.
 func (*ReplicaReport) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{11}
+	return file_rondo_job_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ReplicaReport) GetReplica() uint32 {
@@ -986,6 +1124,13 @@ func (x *ReplicaReport) GetDropped() []uint64 {
 	return nil
 }
 
+func (x *ReplicaReport) GetEvictions() []*Eviction {
+	if x != nil {
+		return x.Evictions
+	}
+	return nil
+}
+
 // Report is what a worker holds when it pauses for a view change. A replica
 // that it does not list is lost.
 type Report struct {
@@ -1003,7 +1148,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_rondo_job_proto_msgTypes[12]
+	mi := &file_rondo_job_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1015,7 +1160,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[12]
+	mi := &file_rondo_job_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1028,7 +1173,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{12}
+	return file_rondo_job_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Report) GetReplicas() []*ReplicaReport {
@@ -1070,7 +1215,7 @@ type FailedCall struct {
 
 func (x *FailedCall) Reset() {
 	*x = FailedCall{}
-	mi := &file_rondo_job_proto_msgTypes[13]
+	mi := &file_rondo_job_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1082,7 +1227,7 @@ func (x *FailedCall) String() string {
 func (*FailedCall) ProtoMessage() {}
 
 func (x *FailedCall) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[13]
+	mi := &file_rondo_job_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1095,7 +1240,7 @@ func (x *FailedCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FailedCall.ProtoReflect.Descriptor instead.
 func (*FailedCall) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{13}
+	return file_rondo_job_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *FailedCall) GetCall() uint64 {
@@ -1135,14 +1280,18 @@ type Verdict struct {
 	Delta *GroupDelta `protobuf:"bytes,10,opt,name=delta,proto3" json:"delta,omitempty"`
 	// If this is set, every call from commit on fails with it and gives up its
 	// number. The pairs under an interrupted group have it too.
-	Interruption  *Failure `protobuf:"bytes,11,opt,name=interruption,proto3" json:"interruption,omitempty"`
+	Interruption *Failure `protobuf:"bytes,11,opt,name=interruption,proto3" json:"interruption,omitempty"`
+	// These two only explain the verdict: a member's link broke or its reducer
+	// crashed; a member waits for joiners to be admitted.
+	Broken        bool `protobuf:"varint,12,opt,name=broken,proto3" json:"broken,omitempty"`
+	Admitting     bool `protobuf:"varint,13,opt,name=admitting,proto3" json:"admitting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_rondo_job_proto_msgTypes[14]
+	mi := &file_rondo_job_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1154,7 +1303,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[14]
+	mi := &file_rondo_job_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1167,7 +1316,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{14}
+	return file_rondo_job_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Verdict) GetGroup() uint64 {
@@ -1247,6 +1396,20 @@ func (x *Verdict) GetInterruption() *Failure {
 	return nil
 }
 
+func (x *Verdict) GetBroken() bool {
+	if x != nil {
+		return x.Broken
+	}
+	return false
+}
+
+func (x *Verdict) GetAdmitting() bool {
+	if x != nil {
+		return x.Admitting
+	}
+	return false
+}
+
 // GroupDelta is how a group's members change.
 type GroupDelta struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1258,7 +1421,7 @@ type GroupDelta struct {
 
 func (x *GroupDelta) Reset() {
 	*x = GroupDelta{}
-	mi := &file_rondo_job_proto_msgTypes[15]
+	mi := &file_rondo_job_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1270,7 +1433,7 @@ func (x *GroupDelta) String() string {
 func (*GroupDelta) ProtoMessage() {}
 
 func (x *GroupDelta) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[15]
+	mi := &file_rondo_job_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1283,7 +1446,7 @@ func (x *GroupDelta) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupDelta.ProtoReflect.Descriptor instead.
 func (*GroupDelta) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{15}
+	return file_rondo_job_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GroupDelta) GetRemoved() []uint32 {
@@ -1311,7 +1474,7 @@ type ViewDelta struct {
 
 func (x *ViewDelta) Reset() {
 	*x = ViewDelta{}
-	mi := &file_rondo_job_proto_msgTypes[16]
+	mi := &file_rondo_job_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1323,7 +1486,7 @@ func (x *ViewDelta) String() string {
 func (*ViewDelta) ProtoMessage() {}
 
 func (x *ViewDelta) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[16]
+	mi := &file_rondo_job_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1336,7 +1499,7 @@ func (x *ViewDelta) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ViewDelta.ProtoReflect.Descriptor instead.
 func (*ViewDelta) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{16}
+	return file_rondo_job_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ViewDelta) GetLost() []uint32 {
@@ -1381,14 +1544,16 @@ type Decision struct {
 	// If this is set, nothing else is.
 	Reference *Reference `protobuf:"bytes,5,opt,name=reference,proto3" json:"reference,omitempty"`
 	// Set in every decision but a job's first.
-	Delta         *ViewDelta `protobuf:"bytes,6,opt,name=delta,proto3" json:"delta,omitempty"`
+	Delta *ViewDelta `protobuf:"bytes,6,opt,name=delta,proto3" json:"delta,omitempty"`
+	// Replicas of the new view that end as they install it. The next view loses them.
+	Evictions     []*Eviction `protobuf:"bytes,7,rep,name=evictions,proto3" json:"evictions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Decision) Reset() {
 	*x = Decision{}
-	mi := &file_rondo_job_proto_msgTypes[17]
+	mi := &file_rondo_job_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1400,7 +1565,7 @@ func (x *Decision) String() string {
 func (*Decision) ProtoMessage() {}
 
 func (x *Decision) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_job_proto_msgTypes[17]
+	mi := &file_rondo_job_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1413,7 +1578,7 @@ func (x *Decision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decision.ProtoReflect.Descriptor instead.
 func (*Decision) Descriptor() ([]byte, []int) {
-	return file_rondo_job_proto_rawDescGZIP(), []int{17}
+	return file_rondo_job_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Decision) GetView() *View {
@@ -1458,6 +1623,13 @@ func (x *Decision) GetDelta() *ViewDelta {
 	return nil
 }
 
+func (x *Decision) GetEvictions() []*Eviction {
+	if x != nil {
+		return x.Evictions
+	}
+	return nil
+}
+
 var File_rondo_job_proto protoreflect.FileDescriptor
 
 const file_rondo_job_proto_rawDesc = "" +
@@ -1480,12 +1652,13 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12*\n" +
 	"\amembers\x18\x02 \x03(\v2\x10.rondo.v1.MemberR\amembers\x12!\n" +
 	"\fnext_replica\x18\x03 \x01(\rR\vnextReplica\x12\x12\n" +
-	"\x04lost\x18\x04 \x01(\fR\x04lost\"\xab\x02\n" +
+	"\x04lost\x18\x04 \x01(\fR\x04lost\"\xdc\x02\n" +
 	"\aFailure\x12-\n" +
 	"\x05cause\x18\x01 \x01(\x0e2\x17.rondo.v1.Failure.CauseR\x05cause\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x18\n" +
 	"\areplica\x18\x03 \x01(\rR\areplica\x12\x1a\n" +
-	"\bsubjects\x18\x04 \x03(\rR\bsubjects\"\xa6\x01\n" +
+	"\bsubjects\x18\x04 \x03(\rR\bsubjects\x12/\n" +
+	"\troll_call\x18\x05 \x01(\v2\x12.rondo.v1.RollCallR\brollCall\"\xa6\x01\n" +
 	"\x05Cause\x12\x0f\n" +
 	"\vCAUSE_OTHER\x10\x00\x12\x12\n" +
 	"\x0eCAUSE_MISMATCH\x10\x01\x12\x13\n" +
@@ -1494,14 +1667,20 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\x0eCAUSE_CANCELED\x10\x04\x12\x12\n" +
 	"\x0eCAUSE_DEADLINE\x10\x05\x12\x11\n" +
 	"\rCAUSE_INVALID\x10\x06\x12\x15\n" +
-	"\x11CAUSE_INTERRUPTED\x10\a\"\xcc\x01\n" +
+	"\x11CAUSE_INTERRUPTED\x10\a\"$\n" +
+	"\bRollCall\x12\x18\n" +
+	"\amissing\x18\x01 \x03(\rR\amissing\"<\n" +
+	"\bEviction\x12\x18\n" +
+	"\areplica\x18\x01 \x01(\rR\areplica\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"\xe6\x01\n" +
 	"\bOpenCall\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12\x1c\n" +
 	"\tsignature\x18\x02 \x01(\x06R\tsignature\x12 \n" +
 	"\vdescription\x18\x03 \x01(\tR\vdescription\x12/\n" +
 	"\tobjection\x18\x04 \x01(\v2\x11.rondo.v1.FailureR\tobjection\x12\x16\n" +
 	"\x06admits\x18\x05 \x01(\bR\x06admits\x12#\n" +
-	"\rmin_survivors\x18\x06 \x01(\rR\fminSurvivors\"8\n" +
+	"\rmin_survivors\x18\x06 \x01(\rR\fminSurvivors\x12\x18\n" +
+	"\aoverdue\x18\a \x01(\bR\aoverdue\"8\n" +
 	"\n" +
 	"KeptResult\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12\x16\n" +
@@ -1518,7 +1697,7 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\aResults\x12.\n" +
 	"\x06groups\x18\x01 \x03(\v2\x16.rondo.v1.GroupResultsR\x06groups\x121\n" +
 	"\treference\x18\x02 \x01(\v2\x13.rondo.v1.ReferenceR\treference\x12,\n" +
-	"\x05lists\x18\x03 \x03(\v2\x16.rondo.v1.GroupMembersR\x05lists\"\xde\x02\n" +
+	"\x05lists\x18\x03 \x03(\v2\x16.rondo.v1.GroupMembersR\x05lists\"\x8e\x03\n" +
 	"\vGroupReport\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\x06R\x05group\x12\x16\n" +
 	"\x06parent\x18\x02 \x01(\x06R\x06parent\x12\x18\n" +
@@ -1531,12 +1710,15 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\breturned\x18\t \x01(\x04R\breturned\x12\x1a\n" +
 	"\bwithheld\x18\n" +
 	" \x03(\x04R\bwithheld\x125\n" +
-	"\finterruption\x18\v \x01(\v2\x11.rondo.v1.FailureR\finterruption\"\x8c\x01\n" +
+	"\finterruption\x18\v \x01(\v2\x11.rondo.v1.FailureR\finterruption\x12\x16\n" +
+	"\x06queued\x18\f \x01(\x04R\x06queued\x12\x16\n" +
+	"\x06broken\x18\r \x01(\bR\x06broken\"\xbe\x01\n" +
 	"\rReplicaReport\x12\x18\n" +
 	"\areplica\x18\x01 \x01(\rR\areplica\x12-\n" +
 	"\x06groups\x18\x02 \x03(\v2\x15.rondo.v1.GroupReportR\x06groups\x12\x18\n" +
 	"\aleaving\x18\x03 \x01(\bR\aleaving\x12\x18\n" +
-	"\adropped\x18\x04 \x03(\x06R\adropped\"\xbf\x01\n" +
+	"\adropped\x18\x04 \x03(\x06R\adropped\x120\n" +
+	"\tevictions\x18\x05 \x03(\v2\x12.rondo.v1.EvictionR\tevictions\"\xbf\x01\n" +
 	"\x06Report\x123\n" +
 	"\breplicas\x18\x01 \x03(\v2\x17.rondo.v1.ReplicaReportR\breplicas\x12*\n" +
 	"\ajoiners\x18\x02 \x03(\v2\x10.rondo.v1.WorkerR\ajoiners\x121\n" +
@@ -1545,7 +1727,7 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\n" +
 	"FailedCall\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12+\n" +
-	"\afailure\x18\x02 \x01(\v2\x11.rondo.v1.FailureR\afailure\"\xf2\x02\n" +
+	"\afailure\x18\x02 \x01(\v2\x11.rondo.v1.FailureR\afailure\"\xa8\x03\n" +
 	"\aVerdict\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\x06R\x05group\x12\x16\n" +
 	"\x06parent\x18\x02 \x01(\x06R\x06parent\x12\x18\n" +
@@ -1558,7 +1740,9 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\x06joined\x18\t \x03(\rR\x06joined\x12*\n" +
 	"\x05delta\x18\n" +
 	" \x01(\v2\x14.rondo.v1.GroupDeltaR\x05delta\x125\n" +
-	"\finterruption\x18\v \x01(\v2\x11.rondo.v1.FailureR\finterruption\"&\n" +
+	"\finterruption\x18\v \x01(\v2\x11.rondo.v1.FailureR\finterruption\x12\x16\n" +
+	"\x06broken\x18\f \x01(\bR\x06broken\x12\x1c\n" +
+	"\tadmitting\x18\r \x01(\bR\tadmitting\"&\n" +
 	"\n" +
 	"GroupDelta\x12\x18\n" +
 	"\aremoved\x18\x01 \x03(\rR\aremoved\"{\n" +
@@ -1566,14 +1750,15 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\x04lost\x18\x01 \x03(\rR\x04lost\x12\x12\n" +
 	"\x04left\x18\x02 \x03(\rR\x04left\x12\x1a\n" +
 	"\bdeparted\x18\x03 \x03(\rR\bdeparted\x12*\n" +
-	"\ajoiners\x18\x04 \x03(\v2\x10.rondo.v1.WorkerR\ajoiners\"\xf3\x01\n" +
+	"\ajoiners\x18\x04 \x03(\v2\x10.rondo.v1.WorkerR\ajoiners\"\xa5\x02\n" +
 	"\bDecision\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.rondo.v1.ViewR\x04view\x12-\n" +
 	"\bverdicts\x18\x02 \x03(\v2\x11.rondo.v1.VerdictR\bverdicts\x12\x1a\n" +
 	"\bdeparted\x18\x03 \x03(\x06R\bdeparted\x12\x1a\n" +
 	"\badmitted\x18\x04 \x03(\x06R\badmitted\x121\n" +
 	"\treference\x18\x05 \x01(\v2\x13.rondo.v1.ReferenceR\treference\x12)\n" +
-	"\x05delta\x18\x06 \x01(\v2\x13.rondo.v1.ViewDeltaR\x05deltaB$Z\"github.com/rondo-go/rondo/messagesb\x06proto3"
+	"\x05delta\x18\x06 \x01(\v2\x13.rondo.v1.ViewDeltaR\x05delta\x120\n" +
+	"\tevictions\x18\a \x03(\v2\x12.rondo.v1.EvictionR\tevictionsB$Z\"github.com/rondo-go/rondo/messagesb\x06proto3"
 
 var (
 	file_rondo_job_proto_rawDescOnce sync.Once
@@ -1588,59 +1773,64 @@ func file_rondo_job_proto_rawDescGZIP() []byte {
 }
 
 var file_rondo_job_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_rondo_job_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_rondo_job_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_rondo_job_proto_goTypes = []any{
 	(Failure_Cause)(0),    // 0: rondo.v1.Failure.Cause
 	(*Worker)(nil),        // 1: rondo.v1.Worker
 	(*Member)(nil),        // 2: rondo.v1.Member
 	(*View)(nil),          // 3: rondo.v1.View
 	(*Failure)(nil),       // 4: rondo.v1.Failure
-	(*OpenCall)(nil),      // 5: rondo.v1.OpenCall
-	(*KeptResult)(nil),    // 6: rondo.v1.KeptResult
-	(*Reference)(nil),     // 7: rondo.v1.Reference
-	(*GroupResults)(nil),  // 8: rondo.v1.GroupResults
-	(*GroupMembers)(nil),  // 9: rondo.v1.GroupMembers
-	(*Results)(nil),       // 10: rondo.v1.Results
-	(*GroupReport)(nil),   // 11: rondo.v1.GroupReport
-	(*ReplicaReport)(nil), // 12: rondo.v1.ReplicaReport
-	(*Report)(nil),        // 13: rondo.v1.Report
-	(*FailedCall)(nil),    // 14: rondo.v1.FailedCall
-	(*Verdict)(nil),       // 15: rondo.v1.Verdict
-	(*GroupDelta)(nil),    // 16: rondo.v1.GroupDelta
-	(*ViewDelta)(nil),     // 17: rondo.v1.ViewDelta
-	(*Decision)(nil),      // 18: rondo.v1.Decision
+	(*RollCall)(nil),      // 5: rondo.v1.RollCall
+	(*Eviction)(nil),      // 6: rondo.v1.Eviction
+	(*OpenCall)(nil),      // 7: rondo.v1.OpenCall
+	(*KeptResult)(nil),    // 8: rondo.v1.KeptResult
+	(*Reference)(nil),     // 9: rondo.v1.Reference
+	(*GroupResults)(nil),  // 10: rondo.v1.GroupResults
+	(*GroupMembers)(nil),  // 11: rondo.v1.GroupMembers
+	(*Results)(nil),       // 12: rondo.v1.Results
+	(*GroupReport)(nil),   // 13: rondo.v1.GroupReport
+	(*ReplicaReport)(nil), // 14: rondo.v1.ReplicaReport
+	(*Report)(nil),        // 15: rondo.v1.Report
+	(*FailedCall)(nil),    // 16: rondo.v1.FailedCall
+	(*Verdict)(nil),       // 17: rondo.v1.Verdict
+	(*GroupDelta)(nil),    // 18: rondo.v1.GroupDelta
+	(*ViewDelta)(nil),     // 19: rondo.v1.ViewDelta
+	(*Decision)(nil),      // 20: rondo.v1.Decision
 }
 var file_rondo_job_proto_depIdxs = []int32{
 	1,  // 0: rondo.v1.Member.worker:type_name -> rondo.v1.Worker
 	2,  // 1: rondo.v1.View.members:type_name -> rondo.v1.Member
 	0,  // 2: rondo.v1.Failure.cause:type_name -> rondo.v1.Failure.Cause
-	4,  // 3: rondo.v1.OpenCall.objection:type_name -> rondo.v1.Failure
-	6,  // 4: rondo.v1.GroupResults.kept:type_name -> rondo.v1.KeptResult
-	8,  // 5: rondo.v1.Results.groups:type_name -> rondo.v1.GroupResults
-	7,  // 6: rondo.v1.Results.reference:type_name -> rondo.v1.Reference
-	9,  // 7: rondo.v1.Results.lists:type_name -> rondo.v1.GroupMembers
-	5,  // 8: rondo.v1.GroupReport.open:type_name -> rondo.v1.OpenCall
-	6,  // 9: rondo.v1.GroupReport.kept:type_name -> rondo.v1.KeptResult
-	4,  // 10: rondo.v1.GroupReport.interruption:type_name -> rondo.v1.Failure
-	11, // 11: rondo.v1.ReplicaReport.groups:type_name -> rondo.v1.GroupReport
-	12, // 12: rondo.v1.Report.replicas:type_name -> rondo.v1.ReplicaReport
-	1,  // 13: rondo.v1.Report.joiners:type_name -> rondo.v1.Worker
-	7,  // 14: rondo.v1.Report.reference:type_name -> rondo.v1.Reference
-	4,  // 15: rondo.v1.FailedCall.failure:type_name -> rondo.v1.Failure
-	6,  // 16: rondo.v1.Verdict.results:type_name -> rondo.v1.KeptResult
-	14, // 17: rondo.v1.Verdict.failed:type_name -> rondo.v1.FailedCall
-	16, // 18: rondo.v1.Verdict.delta:type_name -> rondo.v1.GroupDelta
-	4,  // 19: rondo.v1.Verdict.interruption:type_name -> rondo.v1.Failure
-	1,  // 20: rondo.v1.ViewDelta.joiners:type_name -> rondo.v1.Worker
-	3,  // 21: rondo.v1.Decision.view:type_name -> rondo.v1.View
-	15, // 22: rondo.v1.Decision.verdicts:type_name -> rondo.v1.Verdict
-	7,  // 23: rondo.v1.Decision.reference:type_name -> rondo.v1.Reference
-	17, // 24: rondo.v1.Decision.delta:type_name -> rondo.v1.ViewDelta
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	5,  // 3: rondo.v1.Failure.roll_call:type_name -> rondo.v1.RollCall
+	4,  // 4: rondo.v1.OpenCall.objection:type_name -> rondo.v1.Failure
+	8,  // 5: rondo.v1.GroupResults.kept:type_name -> rondo.v1.KeptResult
+	10, // 6: rondo.v1.Results.groups:type_name -> rondo.v1.GroupResults
+	9,  // 7: rondo.v1.Results.reference:type_name -> rondo.v1.Reference
+	11, // 8: rondo.v1.Results.lists:type_name -> rondo.v1.GroupMembers
+	7,  // 9: rondo.v1.GroupReport.open:type_name -> rondo.v1.OpenCall
+	8,  // 10: rondo.v1.GroupReport.kept:type_name -> rondo.v1.KeptResult
+	4,  // 11: rondo.v1.GroupReport.interruption:type_name -> rondo.v1.Failure
+	13, // 12: rondo.v1.ReplicaReport.groups:type_name -> rondo.v1.GroupReport
+	6,  // 13: rondo.v1.ReplicaReport.evictions:type_name -> rondo.v1.Eviction
+	14, // 14: rondo.v1.Report.replicas:type_name -> rondo.v1.ReplicaReport
+	1,  // 15: rondo.v1.Report.joiners:type_name -> rondo.v1.Worker
+	9,  // 16: rondo.v1.Report.reference:type_name -> rondo.v1.Reference
+	4,  // 17: rondo.v1.FailedCall.failure:type_name -> rondo.v1.Failure
+	8,  // 18: rondo.v1.Verdict.results:type_name -> rondo.v1.KeptResult
+	16, // 19: rondo.v1.Verdict.failed:type_name -> rondo.v1.FailedCall
+	18, // 20: rondo.v1.Verdict.delta:type_name -> rondo.v1.GroupDelta
+	4,  // 21: rondo.v1.Verdict.interruption:type_name -> rondo.v1.Failure
+	1,  // 22: rondo.v1.ViewDelta.joiners:type_name -> rondo.v1.Worker
+	3,  // 23: rondo.v1.Decision.view:type_name -> rondo.v1.View
+	17, // 24: rondo.v1.Decision.verdicts:type_name -> rondo.v1.Verdict
+	9,  // 25: rondo.v1.Decision.reference:type_name -> rondo.v1.Reference
+	19, // 26: rondo.v1.Decision.delta:type_name -> rondo.v1.ViewDelta
+	6,  // 27: rondo.v1.Decision.evictions:type_name -> rondo.v1.Eviction
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_rondo_job_proto_init() }
@@ -1654,7 +1844,7 @@ func file_rondo_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rondo_job_proto_rawDesc), len(file_rondo_job_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   18,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

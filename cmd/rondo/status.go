@@ -49,9 +49,13 @@ not join or disturb the job, and works while the job has no quorum.`,
 	return cmd
 }
 
+// listItems splits lists as they are pasted from RONDO_JOIN or from a log.
+func listItems(lists []string) []string {
+	return strings.FieldsFunc(strings.Join(lists, " "), func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;"'`, r) })
+}
+
 func (f *statusFlags) run(ctx context.Context, out io.Writer) error {
-	// Whatever RONDO_JOIN may hold can be pasted here.
-	given := strings.FieldsFunc(strings.Join(f.join, " "), func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;"'`, r) })
+	given := listItems(f.join)
 	switch {
 	case len(given) == 0:
 		return errors.New("give --join the host:port of any worker of the job")

@@ -74,7 +74,7 @@ func (c *census) groupsToJudge() []*groupCensus {
 			continue
 		}
 		for _, r := range replica.GetGroups() {
-			if r.GetSpoiled() || r.GetClosing() || r.GetParent() != 0 {
+			if r.GetSpoiled() || r.GetClosing() || r.GetParent() != 0 || hasOverdue(r) {
 				holders[r.GetGroup()] = id
 			}
 		}

@@ -10,7 +10,9 @@ import (
 // decision is void if the census turns out to lack the members of a group.
 func (c *census) decide() *pb.Decision {
 	d := &pb.Decision{View: &pb.View{Epoch: c.view.GetEpoch() + 1}, Delta: c.delta}
-	for _, group := range c.groupsToJudge() {
+	groups := c.groupsToJudge()
+	d.Evictions = c.evictions(groups)
+	for _, group := range groups {
 		v := c.verdict(group)
 		if v == nil {
 			continue

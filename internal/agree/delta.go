@@ -14,7 +14,7 @@ import (
 // the worker that asks, and a verdict on a group that those lack is left with no members.
 func expand(old *pb.View, d *pb.Decision, own *archive) *pb.Decision {
 	delta := d.GetDelta()
-	whole := &pb.Decision{View: remainder(old, delta), Admitted: d.GetAdmitted(), Delta: delta}
+	whole := &pb.Decision{View: remainder(old, delta), Admitted: d.GetAdmitted(), Delta: delta, Evictions: d.GetEvictions()}
 	joined := addWorkers(whole.GetView(), delta.GetJoiners())
 	for place, member := range old.GetMembers() {
 		if runs(delta.GetDeparted()).has(uint32(place)) {
@@ -76,7 +76,7 @@ func expandVerdict(v *pb.Verdict, old, joined []uint32) *pb.Verdict {
 	return &pb.Verdict{
 		Group: v.GetGroup(), Parent: v.GetParent(), Members: append(members, joined...), Lost: v.GetLost(), Commit: v.GetCommit(),
 		Results: v.GetResults(), Failed: v.GetFailed(), Admitted: v.GetAdmitted(), Joined: joined, Delta: v.GetDelta(),
-		Interruption: v.GetInterruption(),
+		Interruption: v.GetInterruption(), Broken: v.GetBroken(), Admitting: v.GetAdmitting(),
 	}
 }
 

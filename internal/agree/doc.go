@@ -20,6 +20,7 @@
 //	report.go, install.go    the two ends of a view change
 //	withdraw.go              leaving with calls open
 //	interrupt.go             failing all of a group's calls at once
+//	evict.go                 asking for a replica to be put out
 //
 // A Machine takes its inputs in inputs.go and tick.go, and dispatch.go routes
 // messages. machine.go puts together its parts, which share a node and its roster:
@@ -39,6 +40,7 @@
 //	proposer.go, proposal.go  the leader's ballot, whose answers ballot.go counts
 //	archive.go, census.go     the reports, added up and indexed
 //	decide.go, verdict.go     the next view, and the fate of each call
+//	evictions.go, rollcall.go  who is put out, and who has not made a call
 //	results.go                fetching what reports withheld
 //	delta.go, runs.go         the short form in which a decision travels
 package agree

@@ -72,6 +72,7 @@ type Entry struct {
 	computed bool
 	final    bool // no failure can change its result any more
 	returned bool
+	overdue  bool
 }
 
 // Reset lets an entry that has returned be begun again, with its exported fields as they are.
@@ -80,6 +81,7 @@ func (c *Entry) Reset() {
 	c.computed = false
 	c.final = false
 	c.returned = false
+	c.overdue = false
 }
 
 // Number is the call's place among those of its group.

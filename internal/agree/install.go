@@ -26,7 +26,7 @@ func (l *Ledger) Install(d *pb.Decision) {
 	}
 	l.applyInterruptions(d.GetVerdicts())
 	l.paused = false
-	l.upset = l.leaving && len(l.byID) > 0
+	l.upset = (l.leaving || len(l.evictions) > 0) && len(l.byID) > 0
 	for _, g := range l.changed {
 		if !g.closed {
 			g.advance()
@@ -69,7 +69,7 @@ func (g *Log) review() {
 	if len(g.objected) > 0 {
 		g.spoil()
 	}
-	l.upset = l.upset || g.spoiled || g.closing
+	l.upset = l.upset || g.spoiled || g.closing || g.overdue
 }
 
 // settle gives every call that is under way its verdict, and moves the group to a new team.
@@ -89,6 +89,7 @@ func (g *Log) settle(v *pb.Verdict, team *Team) {
 	g.team = team
 	g.sorted = nil
 	g.spoiled = false
+	g.broken = false
 	g.held = max(v.GetCommit(), g.returned)
 	g.common = v.GetCommit()
 	for i := range g.kept {

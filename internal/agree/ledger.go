@@ -23,8 +23,9 @@ type Ledger struct {
 	children map[uint64]*logList // by the ID of their parent
 	gone     []uint64            // the latest groups that were closed
 
-	changed []*Log   // since the last report
-	dropped []uint64 // the groups closed since then
+	changed   []*Log         // since the last report
+	dropped   []uint64       // the groups closed since then
+	evictions []*pb.Eviction // asked for since then
 
 	paused    bool
 	upset     bool
@@ -151,8 +152,11 @@ func (l *Ledger) Object(c *Entry, failure *pb.Failure) {
 	}
 }
 
-// Spoil reports that a group's calls cannot finish in its present epoch.
-func (l *Ledger) Spoil(g *Log) { g.spoil() }
+// Spoil reports that a group's calls cannot finish in its present epoch, since their data did not get through.
+func (l *Ledger) Spoil(g *Log) {
+	g.broken = true
+	g.spoil()
+}
 
 // Inquire compares another member's call with this replica's, and reports
 // whether this replica has begun it.

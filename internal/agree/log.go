@@ -41,6 +41,8 @@ type Log struct {
 
 	changed bool // it is in the ledger's list of that name
 	spoiled bool
+	broken  bool // it was spoiled from outside the ledger
+	overdue bool // a call has become so since the last report
 	closing bool
 	closed  bool
 }

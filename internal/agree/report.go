@@ -18,10 +18,12 @@ const maxText = 16 << 10
 // The kept results in the report are its own memory, to be read only while it is paused.
 func (l *Ledger) Pause() *pb.ReplicaReport {
 	l.paused = true
-	report := &pb.ReplicaReport{Replica: l.self, Leaving: l.mayLeave(), Dropped: l.dropped}
+	report := &pb.ReplicaReport{Replica: l.self, Leaving: l.mayLeave(), Dropped: l.dropped, Evictions: l.evictions}
 	l.dropped = nil
+	l.evictions = nil
 	for _, g := range l.takeChanged() {
 		report.Groups = append(report.Groups, g.report())
+		g.overdue = false
 		if g.closing {
 			g.touch() // If it cannot close yet, it must ask again.
 		}
@@ -56,6 +58,7 @@ func (g *Log) report() *pb.GroupReport {
 	r := &pb.GroupReport{
 		Group: g.team.Group, Parent: g.parent, Members: g.team.Members, Held: g.held, Returned: g.returned, Spoiled: g.spoiled,
 		Closing: g.closing && len(g.open) == 0 && !anyOpen(g.children()), Interruption: sendableFailure(g.interrupts),
+		Queued: uint64(len(g.open) - len(g.window())), Broken: g.broken,
 	}
 	for _, c := range g.window() {
 		if !c.Judged() {
@@ -93,7 +96,7 @@ func (g *Log) awaitsVerdict(number uint64) bool {
 func (c *Entry) report() *pb.OpenCall {
 	return &pb.OpenCall{
 		Call: c.number, Signature: c.Signature, Description: sendable(c.Work.Describe()),
-		Objection: sendableFailure(c.Objection), Admits: c.Admits, MinSurvivors: uint32(c.MinSurvivors),
+		Objection: sendableFailure(c.Objection), Admits: c.Admits, MinSurvivors: uint32(c.MinSurvivors), Overdue: c.overdue,
 	}
 }
 
@@ -110,5 +113,5 @@ func sendableFailure(f *pb.Failure) *pb.Failure {
 	if f == nil {
 		return nil
 	}
-	return &pb.Failure{Cause: f.GetCause(), Replica: f.GetReplica(), Subjects: f.GetSubjects(), Text: sendable(f.GetText())}
+	return &pb.Failure{Cause: f.GetCause(), Replica: f.GetReplica(), Subjects: f.GetSubjects(), Text: sendable(f.GetText()), RollCall: f.GetRollCall()}
 }

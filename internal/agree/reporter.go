@@ -55,7 +55,9 @@ func (r *reporter) assemble(groupsOf func(*pb.ReplicaReport) []*pb.GroupReport) 
 	report := &pb.Report{Joiners: r.own.latest.GetJoiners()}
 	listed := map[uint64]bool{World: true}
 	for _, replica := range r.own.latest.GetReplicas() {
-		sent := &pb.ReplicaReport{Replica: replica.GetReplica(), Leaving: replica.GetLeaving(), Dropped: replica.GetDropped()}
+		sent := &pb.ReplicaReport{
+			Replica: replica.GetReplica(), Leaving: replica.GetLeaving(), Dropped: replica.GetDropped(), Evictions: replica.GetEvictions(),
+		}
 		for _, g := range groupsOf(replica) {
 			brief := abridge(g)
 			if !listed[g.GetGroup()] && len(g.GetMembers()) <= maxListed {
@@ -75,6 +77,7 @@ func abridge(g *pb.GroupReport) *pb.GroupReport {
 	brief := &pb.GroupReport{
 		Group: g.GetGroup(), Parent: g.GetParent(), Held: g.GetHeld(), Returned: g.GetReturned(),
 		Open: g.GetOpen(), Spoiled: g.GetSpoiled(), Closing: g.GetClosing(), Interruption: g.GetInterruption(),
+		Queued: g.GetQueued(), Broken: g.GetBroken(),
 	}
 	for _, k := range g.GetKept() {
 		if len(k.GetResult()) == 0 {

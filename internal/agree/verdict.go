@@ -20,6 +20,7 @@ func (c *census) verdict(g *groupCensus) *pb.Verdict {
 		Parent:  g.first.GetParent(),
 		Members: c.survivors(g),
 		Lost:    filter(old, c.died),
+		Broken:  g.anyRecord((*pb.GroupReport).GetBroken),
 	}
 	v.Interruption = c.interruptions[cmp.Or(v.GetParent(), v.GetGroup())]
 	if len(v.GetMembers()) == len(old) && !g.anyRecord((*pb.GroupReport).GetSpoiled) && v.GetInterruption() == nil {
@@ -48,10 +49,12 @@ func (c *census) verdict(g *groupCensus) *pb.Verdict {
 	}
 	for _, k := range numbers {
 		if failure := open[k].failure(k); failure != nil && k >= v.GetCommit() {
-			v.Failed = append(v.Failed, &pb.FailedCall{Call: k, Failure: failure})
+			v.Failed = append(v.Failed, &pb.FailedCall{Call: k, Failure: g.withRollCall(failure, k, v.GetMembers())})
 		}
 	}
-	if next := open[v.GetCommit()]; len(next) == len(v.GetMembers()) && next[0].GetAdmits() && next.failure(v.GetCommit()) == nil {
+	next := open[v.GetCommit()]
+	v.Admitting = slices.ContainsFunc(next, version.GetAdmits)
+	if len(next) == len(v.GetMembers()) && next[0].GetAdmits() && next.failure(v.GetCommit()) == nil {
 		v.Commit++
 		v.Admitted = true
 	}

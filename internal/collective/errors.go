@@ -36,13 +36,15 @@ type Error struct {
 	// Subjects are the replicas that it is about, and Ranks their places as the caller last saw them, or -1.
 	Subjects []uint32
 	Ranks    []int
+	// Missing had not made a call whose deadline passed.
+	Missing []uint32
 
 	failure *pb.Failure
 	local   error
 }
 
 func newError(failure *pb.Failure, local error, seen *agree.Team) *Error {
-	e := &Error{Subjects: failure.GetSubjects(), failure: failure, local: local}
+	e := &Error{Subjects: failure.GetSubjects(), Missing: failure.GetRollCall().GetMissing(), failure: failure, local: local}
 	// A member that finds too few others left is only the messenger.
 	if len(e.Subjects) == 0 && failure.GetCause() != pb.Failure_CAUSE_RESIZED && failure.GetCause() != pb.Failure_CAUSE_MISMATCH {
 		e.Subjects = []uint32{failure.GetReplica()}

@@ -231,6 +231,7 @@ func checkStateSize(size int64) error {
 // receive. The caller sets its buffer.
 func (s *syncing) handover(from uint32, joiners []uint32) *Call {
 	c := s.call(syncHandover)
+	c.task.Lenient = true // However long the state takes to marshal, its sender is no straggler.
 	c.root = int64(from)
 	c.isRoot = from == self(c.seen)
 	c.plan = func(c *Call, stage int, routes *actors.Routes, plan *reducers.Plan) error {

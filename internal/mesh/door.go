@@ -90,6 +90,10 @@ func (d *door) admit(ctx context.Context, conn net.Conn, place *list.Element) {
 		d.warn(conn.RemoteAddr(), err)
 		return
 	}
+	if a.terms.purpose == messages.Hello_PURPOSE_EVICTION {
+		n.receiveEviction(ctx, a)
+		return
+	}
 	if isVisit(a.terms.purpose) {
 		n.receiveVisitor(ctx, a)
 		return
@@ -106,7 +110,7 @@ func (d *door) admit(ctx context.Context, conn net.Conn, place *list.Element) {
 }
 
 func (d *door) serves(purpose messages.Hello_Purpose) bool {
-	return d.services[purpose] != nil || isVisit(purpose)
+	return d.services[purpose] != nil || isVisit(purpose) || purpose == messages.Hello_PURPOSE_EVICTION
 }
 
 // reachableAsAdvertised is false for a worker on another host that gives a

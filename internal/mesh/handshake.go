@@ -30,7 +30,7 @@ func (r *refusal) Error() string { return r.text }
 
 var refusalTexts = map[messages.Welcome_Refusal]string{
 	messages.Welcome_REFUSAL_SECRET:    "the secrets differ: set the same RONDO_SECRET on every worker",
-	messages.Welcome_REFUSAL_PLAINTEXT: "one end has encryption turned off: give every worker, and rondo status, the same plaintext setting",
+	messages.Welcome_REFUSAL_PLAINTEXT: "one end has encryption turned off: give every worker, and the rondo command, the same plaintext setting",
 }
 
 func refuse(reason messages.Welcome_Refusal) *refusal {
@@ -56,6 +56,8 @@ type terms struct {
 	tls     bool
 	// dialler is set on the listening end only.
 	dialler *messages.Worker
+	// eviction goes with the purpose of that name.
+	eviction *messages.EvictionRequest
 }
 
 // introduce is the dialling end of a handshake. It asks for the given terms;
@@ -97,6 +99,7 @@ func (id identity) hello(ask terms) *messages.Hello {
 		Tls:         ask.tls,
 		Plaintext:   id.plaintext,
 		Nonce:       nonce(),
+		Eviction:    ask.eviction,
 	}
 }
 
@@ -134,7 +137,7 @@ func (id identity) answer(conn io.ReadWriter, wantTLS bool, serves func(messages
 		_ = t.send(&messages.Welcome{Refusal: refused.reason}) // The dialler may not wait for it.
 		return terms{}, refused
 	}
-	agreed := terms{worker: hello.From.Id, purpose: hello.Purpose, tls: wantTLS || hello.Tls, dialler: hello.From}
+	agreed := terms{worker: hello.From.Id, purpose: hello.Purpose, tls: wantTLS || hello.Tls, dialler: hello.From, eviction: hello.Eviction}
 	return agreed, t.sendProven(&messages.Welcome{Tls: agreed.tls})
 }
 

@@ -112,6 +112,11 @@ func (n *node) receiveVisitor(ctx context.Context, a *authenticated) {
 	if a.terms.purpose == messages.Hello_PURPOSE_JOB_STATUS {
 		answer = n.gatherStatus(ctx, own)
 	}
+	n.reply(conn, answer)
+}
+
+// reply sends a visitor all that it will get.
+func (n *node) reply(conn net.Conn, answer proto.Message) {
 	body, err := proto.Marshal(answer)
 	if err == nil && conn.SetDeadline(time.Now().Add(n.config.patience())) == nil {
 		_, _ = conn.Write(body) // A visitor that has gone needs no answer.
