@@ -61,6 +61,17 @@ func WithRank(rank, workers int) Option {
 	}
 }
 
+// WithExpectedWorkers makes a worker that has no rank a peer (RONDO_EXPECTED_WORKERS).
+// All peers can have the same settings, [WithJoin] among them. A peer joins the job if
+// that is running. Otherwise it waits until n have found each other, and they found it.
+func WithExpectedWorkers(n int) Option { return variable("RONDO_EXPECTED_WORKERS", strconv.Itoa(n)) }
+
+// WithAppVersion names the version of the program, in up to 64 bytes and in any case
+// (RONDO_APP_VERSION). All workers of a job have the same, or all have none. A joiner that
+// differs is turned away with an error, and the job does not notice. Change it when the
+// program's calls or its [State] change, so that old and new workers cannot be mixed.
+func WithAppVersion(v string) Option { return variable("RONDO_APP_VERSION", v) }
+
 // WithJoin gives the host:port of other workers, of which any one that answers
 // is enough (RONDO_JOIN). Without a rank, it makes this worker a joiner.
 func WithJoin(addresses ...string) Option {

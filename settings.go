@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	maxReplicas = 1024
-	maxZone     = 64 // Every view carries each worker's zone.
+	maxReplicas   = 1024
+	maxZone       = 64 // Every view carries each worker's zone.
+	maxAppVersion = 64
 
 	minChunk, maxChunk = 64, 512 << 10
 
@@ -29,11 +30,12 @@ const (
 type settings struct {
 	options
 	cluster.Config
-	transport link.Transport
-	algorithm topology.Algorithm
-	chunk     int // 0 if not set
-	zone      string
-	window    int
+	transport  link.Transport
+	algorithm  topology.Algorithm
+	chunk      int // 0 if not set
+	zone       string
+	appVersion string
+	window     int
 
 	failureTimeout, startTimeout, stallWarning, stragglerTimeout time.Duration
 
@@ -53,6 +55,7 @@ func readSettings(getenv func(string) string, opts []Option) (*settings, error) 
 	s.transport = read(env, "RONDO_TRANSPORT", link.Auto, link.ParseTransport)
 	s.algorithm = read(env, "RONDO_ALGORITHM", topology.Auto, topology.ParseAlgorithm)
 	s.zone = read(env, "RONDO_ZONE", "", parseZone)
+	s.appVersion = read(env, "RONDO_APP_VERSION", "", parseAppVersion)
 	s.chunk = read(env, "RONDO_CHUNK_SIZE", 0, bytesBetween(minChunk, maxChunk))
 	s.window = read(env, "RONDO_WINDOW", defaultWindow, bytesBetween(minWindow, maxWindow))
 	s.failureTimeout = read(env, "RONDO_FAILURE_TIMEOUT", 5*time.Second, parseDuration)
@@ -131,6 +134,13 @@ func parseZone(text string) (string, error) {
 	}
 	if strings.NewReplacer(" ", "", "-", "", "_", "").Replace(text) == "perhost" {
 		return actors.ZonePerHost, nil
+	}
+	return text, nil
+}
+
+func parseAppVersion(text string) (string, error) {
+	if len(text) > maxAppVersion || strings.ContainsFunc(text, unicode.IsControl) {
+		return "", fmt.Errorf("%.80q is not a version: give a name of one line and up to %d bytes", text, maxAppVersion)
 	}
 	return text, nil
 }

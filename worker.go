@@ -82,8 +82,8 @@ func (s *settings) listens() bool { return s.Workers != 1 || s.Bind != "" }
 // connect opens the worker's network.
 func (s *settings) connect(hooks harness.Hooks) (actors.Config, error) {
 	self := &pb.Worker{
-		Id: 1 + rand.Uint64N(math.MaxUint64), Founder: int32(s.Rank), Founders: uint32(s.Workers),
-		Replicas: uint32(s.replicas), Settings: s.shared(), Task: s.Task.String(), Zone: s.zone,
+		Id: 1 + rand.Uint64N(math.MaxUint64), Founder: int32(s.Rank), Founders: uint32(cmp.Or(s.Workers, s.Expected)),
+		Replicas: uint32(s.replicas), Settings: s.shared(), Task: s.Task.String(), Zone: s.zone, AppVersion: s.appVersion,
 	}
 	cfg := actors.Config{
 		Config:    agree.Config{Self: self, Timeout: s.failureTimeout, StartTimeout: s.startTimeout, RequireMajority: s.majority},
@@ -135,6 +135,7 @@ func (w *Worker) Address() string { return w.address }
 
 // Close leaves the job, and returns nil once the others no longer need this
 // worker. Calls that are still open fail, on every member. Closing nil does nothing.
+// It does not wait for joiners to get the job's state; [Group.HandOver] does.
 func (w *Worker) Close() error {
 	if w == nil || w.worker == nil {
 		return nil

@@ -36,6 +36,10 @@ func (s *membershipState) Missing(founders []int) {
 		s.w.Logger.Warn("rondo: every founder has started, but the job has yet to form; the hosts may be overloaded")
 		return
 	}
+	if s.w.Self.GetFounder() < 0 {
+		s.w.Logger.Warn("rondo: waiting for more peers to start", "missing", len(founders), "expected", s.w.Self.GetFounders())
+		return
+	}
 	s.w.Logger.Warn("rondo: waiting for founders to start", "missing", founders, "founders", s.w.Self.GetFounders())
 }
 

@@ -99,6 +99,9 @@ func (r *Replica) Lose(err error) {
 	<-r.ctx.Done()
 }
 
+// Quit is Lose for a joiner that has no part in the job's work yet, to which it counts as having left.
+func (r *Replica) Quit() { r.Lose(errLeft) }
+
 // Leave ends the replica cleanly, and returns once the others no longer need it. It returns an error if the replica was
 // lost instead.
 func (r *Replica) Leave() error {

@@ -8,6 +8,9 @@ type Config struct {
 	Rank int
 	// Workers is the number of founders, or 0 for a joiner.
 	Workers int
+	// Expected is set for a peer, which is otherwise described as a joiner. If
+	// it finds no job running, it founds one with at least so many peers in all.
+	Expected int
 	// Join lists the host:port of other workers, of which any one is enough.
 	// It may include this worker's own address, and names that do not resolve yet.
 	Join []string

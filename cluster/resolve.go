@@ -24,7 +24,7 @@ var launchers = [...]launcher{
 	{"OMPI_COMM_WORLD_RANK and OMPI_COMM_WORLD_SIZE", whenSet("OMPI_COMM_WORLD_RANK"), readMpirun},
 	{"SLURM_PROCID and SLURM_STEP_NODELIST", inSlurmStep, readSlurm},
 	{"JOB_COMPLETION_INDEX and RONDO_WORKERS", whenSet("JOB_COMPLETION_INDEX"), readKubernetes},
-	{"RONDO_JOIN", whenSet("RONDO_JOIN"), readJoiner},
+	{"RONDO_JOIN", whenSet("RONDO_JOIN"), readPeer},
 }
 
 // Resolve reads the job that getenv, such as [os.Getenv], describes. The first
@@ -36,7 +36,7 @@ var launchers = [...]launcher{
 //  4. mpirun's OMPI_COMM_WORLD_RANK
 //  5. SLURM_PROCID, in a step that srun started
 //  6. a Kubernetes Indexed Job's JOB_COMPLETION_INDEX
-//  7. RONDO_JOIN, which alone makes a joiner
+//  7. RONDO_JOIN, which alone makes a joiner, and with RONDO_EXPECTED_WORKERS a peer
 //
 // RONDO_RANK=joiner makes a joiner under any launcher, and the other RONDO_
 // variables supply what a launcher lacks. With none of these the process is a

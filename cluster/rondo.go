@@ -20,9 +20,17 @@ func readJoiner(_ env, s settings) (Config, error) {
 	case len(s.join) == 0:
 		return Config{}, errors.New("RONDO_RANK makes this a joiner but RONDO_JOIN is not set: set it to the host:port of a running worker")
 	case s.workers != 0:
-		return Config{}, errors.New("RONDO_WORKERS is set but RONDO_RANK is no number: set both for a founder, or unset RONDO_WORKERS for a joiner")
+		return Config{}, errors.New("RONDO_WORKERS is set but RONDO_RANK is no number: set both for a founder, or unset RONDO_WORKERS for a joiner, " +
+			"or set RONDO_EXPECTED_WORKERS in its place for peers with no ranks")
 	}
 	return Config{Rank: -1, Join: formatAll(s.join), Task: Device{job: workerJob, replica: some(0)}}, nil
+}
+
+// readPeer describes a worker that nothing has given a rank. With no expected count that is a joiner.
+func readPeer(e env, s settings) (Config, error) {
+	c, err := readJoiner(e, s)
+	c.Expected = s.expected
+	return c, err
 }
 
 func readFounder(e env, s settings) (Config, error) {

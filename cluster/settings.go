@@ -8,6 +8,7 @@ import (
 // settings holds the RONDO_ variables that apply under every launcher.
 type settings struct {
 	workers         int // 0 if unset.
+	expected        int // 0 if unset.
 	join            []address
 	bind, advertise string
 	listen          address // What bind says.
@@ -18,6 +19,9 @@ func readSettings(e env) (s settings, err error) {
 	// A secret may hold quotes; only the newline of the file it came from goes.
 	s.job, s.secret = e.get("RONDO_JOB"), strings.TrimSpace(e("RONDO_SECRET"))
 	if s.workers, err = e.numberOr("RONDO_WORKERS", 1, maxWorkers, 0); err != nil {
+		return s, err
+	}
+	if s.expected, err = e.numberOr("RONDO_EXPECTED_WORKERS", 1, maxWorkers, 0); err != nil {
 		return s, err
 	}
 	if s.join, err = optional(e, "RONDO_JOIN", parseJoin); err != nil {
@@ -44,6 +48,8 @@ func parseJoin(text string) ([]address, error) {
 
 func (s settings) checkAgainst(c Config) error {
 	switch {
+	case s.expected > 1 && c.Source == "":
+		return fmt.Errorf("RONDO_EXPECTED_WORKERS is %d, but RONDO_JOIN is not set: set it to the peers' host:port, or to a name that resolves to all of them", s.expected)
 	case s.workers != 0 && s.workers != c.Workers:
 		return fmt.Errorf("RONDO_WORKERS is %d, but by %s there are %d workers: correct it or unset it", s.workers, c.Source, c.Workers)
 	case s.workers == 0 && c.Workers == 1 && len(s.join) > 0:

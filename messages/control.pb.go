@@ -53,6 +53,7 @@ type Control struct {
 	//	*Control_Fragment
 	//	*Control_Inquest
 	//	*Control_Testimony
+	//	*Control_Yielded
 	Body          isControl_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -289,6 +290,15 @@ func (x *Control) GetTestimony() *Testimony {
 	return nil
 }
 
+func (x *Control) GetYielded() *Yielded {
+	if x != nil {
+		if x, ok := x.Body.(*Control_Yielded); ok {
+			return x.Yielded
+		}
+	}
+	return nil
+}
+
 type isControl_Body interface {
 	isControl_Body()
 }
@@ -373,6 +383,10 @@ type Control_Testimony struct {
 	Testimony *Testimony `protobuf:"bytes,22,opt,name=testimony,proto3,oneof"`
 }
 
+type Control_Yielded struct {
+	Yielded *Yielded `protobuf:"bytes,23,opt,name=yielded,proto3,oneof"`
+}
+
 func (*Control_Knock) isControl_Body() {}
 
 func (*Control_Running) isControl_Body() {}
@@ -412,6 +426,8 @@ func (*Control_Fragment) isControl_Body() {}
 func (*Control_Inquest) isControl_Body() {}
 
 func (*Control_Testimony) isControl_Body() {}
+
+func (*Control_Yielded) isControl_Body() {}
 
 // Knock asks, for a worker with no view, whether the job already runs.
 type Knock struct {
@@ -481,6 +497,7 @@ type Running struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The settings that the job's workers share.
 	Settings      string `protobuf:"bytes,1,opt,name=settings,proto3" json:"settings,omitempty"`
+	AppVersion    string `protobuf:"bytes,2,opt,name=app_version,json=appVersion,proto3" json:"app_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -518,6 +535,13 @@ func (*Running) Descriptor() ([]byte, []int) {
 func (x *Running) GetSettings() string {
 	if x != nil {
 		return x.Settings
+	}
+	return ""
+}
+
+func (x *Running) GetAppVersion() string {
+	if x != nil {
+		return x.AppVersion
 	}
 	return ""
 }
@@ -605,6 +629,44 @@ func (*Founded) Descriptor() ([]byte, []int) {
 	return file_rondo_control_proto_rawDescGZIP(), []int{4}
 }
 
+// Yielded answers a peer's Knock: the sender will never found a job, so a place
+// that it has offered is void.
+type Yielded struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Yielded) Reset() {
+	*x = Yielded{}
+	mi := &file_rondo_control_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Yielded) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Yielded) ProtoMessage() {}
+
+func (x *Yielded) ProtoReflect() protoreflect.Message {
+	mi := &file_rondo_control_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Yielded.ProtoReflect.Descriptor instead.
+func (*Yielded) Descriptor() ([]byte, []int) {
+	return file_rondo_control_proto_rawDescGZIP(), []int{5}
+}
+
 // Ping asks for a sign of life.
 type Ping struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -618,7 +680,7 @@ type Ping struct {
 
 func (x *Ping) Reset() {
 	*x = Ping{}
-	mi := &file_rondo_control_proto_msgTypes[5]
+	mi := &file_rondo_control_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -630,7 +692,7 @@ func (x *Ping) String() string {
 func (*Ping) ProtoMessage() {}
 
 func (x *Ping) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[5]
+	mi := &file_rondo_control_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -643,7 +705,7 @@ func (x *Ping) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ping.ProtoReflect.Descriptor instead.
 func (*Ping) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{5}
+	return file_rondo_control_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Ping) GetSent() int64 {
@@ -674,7 +736,7 @@ type Pong struct {
 
 func (x *Pong) Reset() {
 	*x = Pong{}
-	mi := &file_rondo_control_proto_msgTypes[6]
+	mi := &file_rondo_control_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -686,7 +748,7 @@ func (x *Pong) String() string {
 func (*Pong) ProtoMessage() {}
 
 func (x *Pong) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[6]
+	mi := &file_rondo_control_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -699,7 +761,7 @@ func (x *Pong) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pong.ProtoReflect.Descriptor instead.
 func (*Pong) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{6}
+	return file_rondo_control_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Pong) GetSent() int64 {
@@ -734,7 +796,7 @@ type Inquest struct {
 
 func (x *Inquest) Reset() {
 	*x = Inquest{}
-	mi := &file_rondo_control_proto_msgTypes[7]
+	mi := &file_rondo_control_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -746,7 +808,7 @@ func (x *Inquest) String() string {
 func (*Inquest) ProtoMessage() {}
 
 func (x *Inquest) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[7]
+	mi := &file_rondo_control_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -759,7 +821,7 @@ func (x *Inquest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Inquest.ProtoReflect.Descriptor instead.
 func (*Inquest) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{7}
+	return file_rondo_control_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Inquest) GetWorkers() []uint64 {
@@ -782,7 +844,7 @@ type Testimony struct {
 
 func (x *Testimony) Reset() {
 	*x = Testimony{}
-	mi := &file_rondo_control_proto_msgTypes[8]
+	mi := &file_rondo_control_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -794,7 +856,7 @@ func (x *Testimony) String() string {
 func (*Testimony) ProtoMessage() {}
 
 func (x *Testimony) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[8]
+	mi := &file_rondo_control_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -807,7 +869,7 @@ func (x *Testimony) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Testimony.ProtoReflect.Descriptor instead.
 func (*Testimony) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{8}
+	return file_rondo_control_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Testimony) GetRefused() []uint64 {
@@ -837,7 +899,7 @@ type Upset struct {
 
 func (x *Upset) Reset() {
 	*x = Upset{}
-	mi := &file_rondo_control_proto_msgTypes[9]
+	mi := &file_rondo_control_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -849,7 +911,7 @@ func (x *Upset) String() string {
 func (*Upset) ProtoMessage() {}
 
 func (x *Upset) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[9]
+	mi := &file_rondo_control_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -862,7 +924,7 @@ func (x *Upset) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Upset.ProtoReflect.Descriptor instead.
 func (*Upset) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{9}
+	return file_rondo_control_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Upset) GetDead() []uint64 {
@@ -892,7 +954,7 @@ type Ballot struct {
 
 func (x *Ballot) Reset() {
 	*x = Ballot{}
-	mi := &file_rondo_control_proto_msgTypes[10]
+	mi := &file_rondo_control_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -904,7 +966,7 @@ func (x *Ballot) String() string {
 func (*Ballot) ProtoMessage() {}
 
 func (x *Ballot) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[10]
+	mi := &file_rondo_control_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -917,7 +979,7 @@ func (x *Ballot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ballot.ProtoReflect.Descriptor instead.
 func (*Ballot) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{10}
+	return file_rondo_control_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Ballot) GetRound() uint64 {
@@ -958,7 +1020,7 @@ type Prepare struct {
 
 func (x *Prepare) Reset() {
 	*x = Prepare{}
-	mi := &file_rondo_control_proto_msgTypes[11]
+	mi := &file_rondo_control_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -970,7 +1032,7 @@ func (x *Prepare) String() string {
 func (*Prepare) ProtoMessage() {}
 
 func (x *Prepare) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[11]
+	mi := &file_rondo_control_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -983,7 +1045,7 @@ func (x *Prepare) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prepare.ProtoReflect.Descriptor instead.
 func (*Prepare) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{11}
+	return file_rondo_control_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Prepare) GetBallot() *Ballot {
@@ -1034,7 +1096,7 @@ type Promise struct {
 
 func (x *Promise) Reset() {
 	*x = Promise{}
-	mi := &file_rondo_control_proto_msgTypes[12]
+	mi := &file_rondo_control_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1046,7 +1108,7 @@ func (x *Promise) String() string {
 func (*Promise) ProtoMessage() {}
 
 func (x *Promise) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[12]
+	mi := &file_rondo_control_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1059,7 +1121,7 @@ func (x *Promise) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Promise.ProtoReflect.Descriptor instead.
 func (*Promise) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{12}
+	return file_rondo_control_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Promise) GetBallot() *Ballot {
@@ -1115,7 +1177,7 @@ type Accept struct {
 
 func (x *Accept) Reset() {
 	*x = Accept{}
-	mi := &file_rondo_control_proto_msgTypes[13]
+	mi := &file_rondo_control_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1127,7 +1189,7 @@ func (x *Accept) String() string {
 func (*Accept) ProtoMessage() {}
 
 func (x *Accept) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[13]
+	mi := &file_rondo_control_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1140,7 +1202,7 @@ func (x *Accept) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Accept.ProtoReflect.Descriptor instead.
 func (*Accept) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{13}
+	return file_rondo_control_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Accept) GetBallot() *Ballot {
@@ -1167,7 +1229,7 @@ type Accepted struct {
 
 func (x *Accepted) Reset() {
 	*x = Accepted{}
-	mi := &file_rondo_control_proto_msgTypes[14]
+	mi := &file_rondo_control_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1179,7 +1241,7 @@ func (x *Accepted) String() string {
 func (*Accepted) ProtoMessage() {}
 
 func (x *Accepted) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[14]
+	mi := &file_rondo_control_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1192,7 +1254,7 @@ func (x *Accepted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Accepted.ProtoReflect.Descriptor instead.
 func (*Accepted) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{14}
+	return file_rondo_control_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Accepted) GetBallot() *Ballot {
@@ -1212,7 +1274,7 @@ type Outbid struct {
 
 func (x *Outbid) Reset() {
 	*x = Outbid{}
-	mi := &file_rondo_control_proto_msgTypes[15]
+	mi := &file_rondo_control_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1224,7 +1286,7 @@ func (x *Outbid) String() string {
 func (*Outbid) ProtoMessage() {}
 
 func (x *Outbid) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[15]
+	mi := &file_rondo_control_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1237,7 +1299,7 @@ func (x *Outbid) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outbid.ProtoReflect.Descriptor instead.
 func (*Outbid) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{15}
+	return file_rondo_control_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Outbid) GetBallot() *Ballot {
@@ -1257,7 +1319,7 @@ type Position struct {
 
 func (x *Position) Reset() {
 	*x = Position{}
-	mi := &file_rondo_control_proto_msgTypes[16]
+	mi := &file_rondo_control_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1269,7 +1331,7 @@ func (x *Position) String() string {
 func (*Position) ProtoMessage() {}
 
 func (x *Position) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[16]
+	mi := &file_rondo_control_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1282,7 +1344,7 @@ func (x *Position) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Position.ProtoReflect.Descriptor instead.
 func (*Position) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{16}
+	return file_rondo_control_proto_rawDescGZIP(), []int{17}
 }
 
 // Evicted tells a worker that the job went on without it long ago.
@@ -1294,7 +1356,7 @@ type Evicted struct {
 
 func (x *Evicted) Reset() {
 	*x = Evicted{}
-	mi := &file_rondo_control_proto_msgTypes[17]
+	mi := &file_rondo_control_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1306,7 +1368,7 @@ func (x *Evicted) String() string {
 func (*Evicted) ProtoMessage() {}
 
 func (x *Evicted) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[17]
+	mi := &file_rondo_control_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1319,7 +1381,7 @@ func (x *Evicted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Evicted.ProtoReflect.Descriptor instead.
 func (*Evicted) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{17}
+	return file_rondo_control_proto_rawDescGZIP(), []int{18}
 }
 
 // Pending tells a worker that the next view lets it go or takes it in, and that
@@ -1332,7 +1394,7 @@ type Pending struct {
 
 func (x *Pending) Reset() {
 	*x = Pending{}
-	mi := &file_rondo_control_proto_msgTypes[18]
+	mi := &file_rondo_control_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1344,7 +1406,7 @@ func (x *Pending) String() string {
 func (*Pending) ProtoMessage() {}
 
 func (x *Pending) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[18]
+	mi := &file_rondo_control_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1357,7 +1419,7 @@ func (x *Pending) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pending.ProtoReflect.Descriptor instead.
 func (*Pending) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{18}
+	return file_rondo_control_proto_rawDescGZIP(), []int{19}
 }
 
 // Fetch asks the sender of a Reference for one fragment of what it stands for.
@@ -1371,7 +1433,7 @@ type Fetch struct {
 
 func (x *Fetch) Reset() {
 	*x = Fetch{}
-	mi := &file_rondo_control_proto_msgTypes[19]
+	mi := &file_rondo_control_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1383,7 +1445,7 @@ func (x *Fetch) String() string {
 func (*Fetch) ProtoMessage() {}
 
 func (x *Fetch) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[19]
+	mi := &file_rondo_control_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1396,7 +1458,7 @@ func (x *Fetch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fetch.ProtoReflect.Descriptor instead.
 func (*Fetch) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{19}
+	return file_rondo_control_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Fetch) GetDigest() []byte {
@@ -1425,7 +1487,7 @@ type Fragment struct {
 
 func (x *Fragment) Reset() {
 	*x = Fragment{}
-	mi := &file_rondo_control_proto_msgTypes[20]
+	mi := &file_rondo_control_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1437,7 +1499,7 @@ func (x *Fragment) String() string {
 func (*Fragment) ProtoMessage() {}
 
 func (x *Fragment) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_control_proto_msgTypes[20]
+	mi := &file_rondo_control_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1450,7 +1512,7 @@ func (x *Fragment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fragment.ProtoReflect.Descriptor instead.
 func (*Fragment) Descriptor() ([]byte, []int) {
-	return file_rondo_control_proto_rawDescGZIP(), []int{20}
+	return file_rondo_control_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Fragment) GetDigest() []byte {
@@ -1478,7 +1540,7 @@ var File_rondo_control_proto protoreflect.FileDescriptor
 
 const file_rondo_control_proto_rawDesc = "" +
 	"\n" +
-	"\x13rondo/control.proto\x12\brondo.v1\x1a\x0frondo/job.proto\"\xc9\a\n" +
+	"\x13rondo/control.proto\x12\brondo.v1\x1a\x0frondo/job.proto\"\xf8\a\n" +
 	"\aControl\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x06R\x04from\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12'\n" +
@@ -1502,17 +1564,21 @@ const file_rondo_control_proto_rawDesc = "" +
 	"\x05fetch\x18\x13 \x01(\v2\x0f.rondo.v1.FetchH\x00R\x05fetch\x120\n" +
 	"\bfragment\x18\x14 \x01(\v2\x12.rondo.v1.FragmentH\x00R\bfragment\x12-\n" +
 	"\ainquest\x18\x15 \x01(\v2\x11.rondo.v1.InquestH\x00R\ainquest\x123\n" +
-	"\ttestimony\x18\x16 \x01(\v2\x13.rondo.v1.TestimonyH\x00R\ttestimonyB\x06\n" +
+	"\ttestimony\x18\x16 \x01(\v2\x13.rondo.v1.TestimonyH\x00R\ttestimony\x12-\n" +
+	"\ayielded\x18\x17 \x01(\v2\x11.rondo.v1.YieldedH\x00R\ayieldedB\x06\n" +
 	"\x04body\"[\n" +
 	"\x05Knock\x12(\n" +
 	"\x06worker\x18\x01 \x01(\v2\x10.rondo.v1.WorkerR\x06worker\x12\x14\n" +
 	"\x05ready\x18\x02 \x01(\bR\x05ready\x12\x12\n" +
-	"\x04sent\x18\x03 \x01(\x03R\x04sent\"%\n" +
+	"\x04sent\x18\x03 \x01(\x03R\x04sent\"F\n" +
 	"\aRunning\x12\x1a\n" +
-	"\bsettings\x18\x01 \x01(\tR\bsettings\"\x1b\n" +
+	"\bsettings\x18\x01 \x01(\tR\bsettings\x12\x1f\n" +
+	"\vapp_version\x18\x02 \x01(\tR\n" +
+	"appVersion\"\x1b\n" +
 	"\x05Found\x12\x12\n" +
 	"\x04sent\x18\x01 \x01(\x03R\x04sent\"\t\n" +
-	"\aFounded\"4\n" +
+	"\aFounded\"\t\n" +
+	"\aYielded\"4\n" +
 	"\x04Ping\x12\x12\n" +
 	"\x04sent\x18\x01 \x01(\x03R\x04sent\x12\x18\n" +
 	"\amissing\x18\x02 \x03(\x06R\amissing\"T\n" +
@@ -1577,71 +1643,73 @@ func file_rondo_control_proto_rawDescGZIP() []byte {
 	return file_rondo_control_proto_rawDescData
 }
 
-var file_rondo_control_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_rondo_control_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_rondo_control_proto_goTypes = []any{
 	(*Control)(nil),   // 0: rondo.v1.Control
 	(*Knock)(nil),     // 1: rondo.v1.Knock
 	(*Running)(nil),   // 2: rondo.v1.Running
 	(*Found)(nil),     // 3: rondo.v1.Found
 	(*Founded)(nil),   // 4: rondo.v1.Founded
-	(*Ping)(nil),      // 5: rondo.v1.Ping
-	(*Pong)(nil),      // 6: rondo.v1.Pong
-	(*Inquest)(nil),   // 7: rondo.v1.Inquest
-	(*Testimony)(nil), // 8: rondo.v1.Testimony
-	(*Upset)(nil),     // 9: rondo.v1.Upset
-	(*Ballot)(nil),    // 10: rondo.v1.Ballot
-	(*Prepare)(nil),   // 11: rondo.v1.Prepare
-	(*Promise)(nil),   // 12: rondo.v1.Promise
-	(*Accept)(nil),    // 13: rondo.v1.Accept
-	(*Accepted)(nil),  // 14: rondo.v1.Accepted
-	(*Outbid)(nil),    // 15: rondo.v1.Outbid
-	(*Position)(nil),  // 16: rondo.v1.Position
-	(*Evicted)(nil),   // 17: rondo.v1.Evicted
-	(*Pending)(nil),   // 18: rondo.v1.Pending
-	(*Fetch)(nil),     // 19: rondo.v1.Fetch
-	(*Fragment)(nil),  // 20: rondo.v1.Fragment
-	(*Decision)(nil),  // 21: rondo.v1.Decision
-	(*Worker)(nil),    // 22: rondo.v1.Worker
-	(*Results)(nil),   // 23: rondo.v1.Results
-	(*Report)(nil),    // 24: rondo.v1.Report
+	(*Yielded)(nil),   // 5: rondo.v1.Yielded
+	(*Ping)(nil),      // 6: rondo.v1.Ping
+	(*Pong)(nil),      // 7: rondo.v1.Pong
+	(*Inquest)(nil),   // 8: rondo.v1.Inquest
+	(*Testimony)(nil), // 9: rondo.v1.Testimony
+	(*Upset)(nil),     // 10: rondo.v1.Upset
+	(*Ballot)(nil),    // 11: rondo.v1.Ballot
+	(*Prepare)(nil),   // 12: rondo.v1.Prepare
+	(*Promise)(nil),   // 13: rondo.v1.Promise
+	(*Accept)(nil),    // 14: rondo.v1.Accept
+	(*Accepted)(nil),  // 15: rondo.v1.Accepted
+	(*Outbid)(nil),    // 16: rondo.v1.Outbid
+	(*Position)(nil),  // 17: rondo.v1.Position
+	(*Evicted)(nil),   // 18: rondo.v1.Evicted
+	(*Pending)(nil),   // 19: rondo.v1.Pending
+	(*Fetch)(nil),     // 20: rondo.v1.Fetch
+	(*Fragment)(nil),  // 21: rondo.v1.Fragment
+	(*Decision)(nil),  // 22: rondo.v1.Decision
+	(*Worker)(nil),    // 23: rondo.v1.Worker
+	(*Results)(nil),   // 24: rondo.v1.Results
+	(*Report)(nil),    // 25: rondo.v1.Report
 }
 var file_rondo_control_proto_depIdxs = []int32{
 	1,  // 0: rondo.v1.Control.knock:type_name -> rondo.v1.Knock
 	2,  // 1: rondo.v1.Control.running:type_name -> rondo.v1.Running
 	3,  // 2: rondo.v1.Control.found:type_name -> rondo.v1.Found
 	4,  // 3: rondo.v1.Control.founded:type_name -> rondo.v1.Founded
-	5,  // 4: rondo.v1.Control.ping:type_name -> rondo.v1.Ping
-	6,  // 5: rondo.v1.Control.pong:type_name -> rondo.v1.Pong
-	9,  // 6: rondo.v1.Control.upset:type_name -> rondo.v1.Upset
-	11, // 7: rondo.v1.Control.prepare:type_name -> rondo.v1.Prepare
-	12, // 8: rondo.v1.Control.promise:type_name -> rondo.v1.Promise
-	13, // 9: rondo.v1.Control.accept:type_name -> rondo.v1.Accept
-	14, // 10: rondo.v1.Control.accepted:type_name -> rondo.v1.Accepted
-	15, // 11: rondo.v1.Control.outbid:type_name -> rondo.v1.Outbid
-	21, // 12: rondo.v1.Control.decision:type_name -> rondo.v1.Decision
-	16, // 13: rondo.v1.Control.position:type_name -> rondo.v1.Position
-	17, // 14: rondo.v1.Control.evicted:type_name -> rondo.v1.Evicted
-	18, // 15: rondo.v1.Control.pending:type_name -> rondo.v1.Pending
-	19, // 16: rondo.v1.Control.fetch:type_name -> rondo.v1.Fetch
-	20, // 17: rondo.v1.Control.fragment:type_name -> rondo.v1.Fragment
-	7,  // 18: rondo.v1.Control.inquest:type_name -> rondo.v1.Inquest
-	8,  // 19: rondo.v1.Control.testimony:type_name -> rondo.v1.Testimony
-	22, // 20: rondo.v1.Knock.worker:type_name -> rondo.v1.Worker
-	10, // 21: rondo.v1.Prepare.ballot:type_name -> rondo.v1.Ballot
-	23, // 22: rondo.v1.Prepare.wanted:type_name -> rondo.v1.Results
-	10, // 23: rondo.v1.Promise.ballot:type_name -> rondo.v1.Ballot
-	24, // 24: rondo.v1.Promise.report:type_name -> rondo.v1.Report
-	13, // 25: rondo.v1.Promise.accepted:type_name -> rondo.v1.Accept
-	23, // 26: rondo.v1.Promise.results:type_name -> rondo.v1.Results
-	10, // 27: rondo.v1.Accept.ballot:type_name -> rondo.v1.Ballot
-	21, // 28: rondo.v1.Accept.decision:type_name -> rondo.v1.Decision
-	10, // 29: rondo.v1.Accepted.ballot:type_name -> rondo.v1.Ballot
-	10, // 30: rondo.v1.Outbid.ballot:type_name -> rondo.v1.Ballot
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	6,  // 4: rondo.v1.Control.ping:type_name -> rondo.v1.Ping
+	7,  // 5: rondo.v1.Control.pong:type_name -> rondo.v1.Pong
+	10, // 6: rondo.v1.Control.upset:type_name -> rondo.v1.Upset
+	12, // 7: rondo.v1.Control.prepare:type_name -> rondo.v1.Prepare
+	13, // 8: rondo.v1.Control.promise:type_name -> rondo.v1.Promise
+	14, // 9: rondo.v1.Control.accept:type_name -> rondo.v1.Accept
+	15, // 10: rondo.v1.Control.accepted:type_name -> rondo.v1.Accepted
+	16, // 11: rondo.v1.Control.outbid:type_name -> rondo.v1.Outbid
+	22, // 12: rondo.v1.Control.decision:type_name -> rondo.v1.Decision
+	17, // 13: rondo.v1.Control.position:type_name -> rondo.v1.Position
+	18, // 14: rondo.v1.Control.evicted:type_name -> rondo.v1.Evicted
+	19, // 15: rondo.v1.Control.pending:type_name -> rondo.v1.Pending
+	20, // 16: rondo.v1.Control.fetch:type_name -> rondo.v1.Fetch
+	21, // 17: rondo.v1.Control.fragment:type_name -> rondo.v1.Fragment
+	8,  // 18: rondo.v1.Control.inquest:type_name -> rondo.v1.Inquest
+	9,  // 19: rondo.v1.Control.testimony:type_name -> rondo.v1.Testimony
+	5,  // 20: rondo.v1.Control.yielded:type_name -> rondo.v1.Yielded
+	23, // 21: rondo.v1.Knock.worker:type_name -> rondo.v1.Worker
+	11, // 22: rondo.v1.Prepare.ballot:type_name -> rondo.v1.Ballot
+	24, // 23: rondo.v1.Prepare.wanted:type_name -> rondo.v1.Results
+	11, // 24: rondo.v1.Promise.ballot:type_name -> rondo.v1.Ballot
+	25, // 25: rondo.v1.Promise.report:type_name -> rondo.v1.Report
+	14, // 26: rondo.v1.Promise.accepted:type_name -> rondo.v1.Accept
+	24, // 27: rondo.v1.Promise.results:type_name -> rondo.v1.Results
+	11, // 28: rondo.v1.Accept.ballot:type_name -> rondo.v1.Ballot
+	22, // 29: rondo.v1.Accept.decision:type_name -> rondo.v1.Decision
+	11, // 30: rondo.v1.Accepted.ballot:type_name -> rondo.v1.Ballot
+	11, // 31: rondo.v1.Outbid.ballot:type_name -> rondo.v1.Ballot
+	32, // [32:32] is the sub-list for method output_type
+	32, // [32:32] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_rondo_control_proto_init() }
@@ -1671,6 +1739,7 @@ func file_rondo_control_proto_init() {
 		(*Control_Fragment)(nil),
 		(*Control_Inquest)(nil),
 		(*Control_Testimony)(nil),
+		(*Control_Yielded)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1678,7 +1747,7 @@ func file_rondo_control_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rondo_control_proto_rawDesc), len(file_rondo_control_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

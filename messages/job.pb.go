@@ -98,9 +98,11 @@ type Worker struct {
 	Id uint64 `protobuf:"fixed64,1,opt,name=id,proto3" json:"id,omitempty"`
 	// The IP address and port at which the worker answers, over TCP and UDP.
 	Address string `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
-	// The worker's index among the founders, or -1 for a joiner.
+	// The worker's index among the founders, or -1 for a joiner or a peer.
 	Founder int32 `protobuf:"zigzag32,3,opt,name=founder,proto3" json:"founder,omitempty"`
-	// How many founders the worker was told there are; 0 for a joiner.
+	// How many founders the worker was told there are; 0 for a joiner. A
+	// peer is a worker that has this and no index: it joins the job if that runs,
+	// and otherwise founds it with other peers.
 	Founders uint32 `protobuf:"varint,4,opt,name=founders,proto3" json:"founders,omitempty"`
 	// How many replicas the worker started with.
 	Replicas uint32 `protobuf:"varint,5,opt,name=replicas,proto3" json:"replicas,omitempty"`
@@ -110,7 +112,9 @@ type Worker struct {
 	Task string `protobuf:"bytes,7,opt,name=task,proto3" json:"task,omitempty"`
 	// The worker's zone, in lower case. Links between zones are taken to be slow.
 	// Workers with none are in one zone, and "per-host" is a zone for each host.
-	Zone          string `protobuf:"bytes,8,opt,name=zone,proto3" json:"zone,omitempty"`
+	Zone string `protobuf:"bytes,8,opt,name=zone,proto3" json:"zone,omitempty"`
+	// The version of the user's program, which all workers of a job must share.
+	AppVersion    string `protobuf:"bytes,9,opt,name=app_version,json=appVersion,proto3" json:"app_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -197,6 +201,13 @@ func (x *Worker) GetTask() string {
 func (x *Worker) GetZone() string {
 	if x != nil {
 		return x.Zone
+	}
+	return ""
+}
+
+func (x *Worker) GetAppVersion() string {
+	if x != nil {
+		return x.AppVersion
 	}
 	return ""
 }
@@ -1634,7 +1645,7 @@ var File_rondo_job_proto protoreflect.FileDescriptor
 
 const file_rondo_job_proto_rawDesc = "" +
 	"\n" +
-	"\x0frondo/job.proto\x12\brondo.v1\"\xc8\x01\n" +
+	"\x0frondo/job.proto\x12\brondo.v1\"\xe9\x01\n" +
 	"\x06Worker\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x18\n" +
@@ -1643,7 +1654,9 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\breplicas\x18\x05 \x01(\rR\breplicas\x12\x1a\n" +
 	"\bsettings\x18\x06 \x01(\tR\bsettings\x12\x12\n" +
 	"\x04task\x18\a \x01(\tR\x04task\x12\x12\n" +
-	"\x04zone\x18\b \x01(\tR\x04zone\"s\n" +
+	"\x04zone\x18\b \x01(\tR\x04zone\x12\x1f\n" +
+	"\vapp_version\x18\t \x01(\tR\n" +
+	"appVersion\"s\n" +
 	"\x06Member\x12(\n" +
 	"\x06worker\x18\x01 \x01(\v2\x10.rondo.v1.WorkerR\x06worker\x12#\n" +
 	"\rfirst_replica\x18\x02 \x01(\rR\ffirstReplica\x12\x1a\n" +

@@ -36,7 +36,7 @@ type Effects interface {
 	// Started says that the program may run, as a founder or as a joiner that
 	// waits to be admitted. It comes once.
 	Started(joiner bool)
-	// Missing names the founders that start-up still waits for.
+	// Missing names the founders that start-up still waits for. Of peers, only their number means anything.
 	Missing(founders []int)
 	// Joiners says whether any worker waits to be admitted.
 	Joiners(waiting bool)

@@ -20,6 +20,8 @@ func (m *Machine) dispatch(msg *pb.Control) {
 		m.startup.onFound(msg.GetFrom(), body.Found)
 	case *pb.Control_Founded:
 		m.startup.onFounded(msg.GetFrom())
+	case *pb.Control_Yielded:
+		m.startup.onYielded(msg.GetFrom())
 	case *pb.Control_Decision:
 		m.onDecision(msg.GetFrom(), body.Decision)
 	case *pb.Control_Pending:

@@ -26,6 +26,7 @@
 // messages. machine.go puts together its parts, which share a node and its roster:
 //
 //	startup.go, founding.go  finding a job, or founding one
+//	peers.go                 founding one with no ranks
 //	joiners.go               who waits to be admitted
 //	detector.go              who is silent, with ping.go, strangers.go, lag.go and links.go
 //	inquest.go               who is proven dead

@@ -8,16 +8,25 @@ import (
 
 // founding reports whether this worker may still be part of a first view.
 func (s *startup) founding() bool {
-	return s.view == nil && s.Self.GetFounder() >= 0 && s.contact == 0
+	return s.view == nil && (s.Self.GetFounder() >= 0 || isPeer(s.Self)) && s.contact == 0
 }
 
 // isFirstFounder reports whether it is for this worker to make the first view.
-func (s *startup) isFirstFounder() bool { return s.founding() && s.Self.GetFounder() == 0 }
+func (s *startup) isFirstFounder() bool {
+return s.founding() && s.Self.GetFounder() == 0 && s.mismatch == nil
+}
+
+func (s *startup) offerPlace(knock *pb.Knock) {
+	s.send(knock.GetWorker().GetId(), &pb.Control{Body: &pb.Control_Found{Found: &pb.Found{Sent: knock.GetSent()}}})
+}
 
 // onFound takes a place in the first view. It takes one from a single founder
 // only, so that a restarted first founder cannot found a second job.
 func (s *startup) onFound(from uint64, found *pb.Found) {
 	if !s.founding() || s.leader != 0 && s.leader != from {
+		return
+	}
+	if s.gathers() && !s.yieldTo(from) {
 		return
 	}
 	s.leader = from
@@ -28,6 +37,9 @@ func (s *startup) onFound(from uint64, found *pb.Found) {
 }
 
 func (s *startup) onFounded(from uint64) {
+	if s.gathers() {
+		s.peers.bind(from)
+	}
 	i := s.index(from)
 	if !s.isFirstFounder() || i < 0 {
 		return
@@ -43,6 +55,21 @@ func (s *startup) onFounded(from uint64) {
 // firstDecision returns the decision that founds the job, if it is this worker's
 // to make and every founder has taken its place.
 func (s *startup) firstDecision() *pb.Decision {
+	founders := s.numberedFounders()
+	if s.gathers() {
+		founders = s.gatheredPeers()
+	}
+	if founders == nil {
+		return nil
+	}
+	view := &pb.View{Epoch: 1}
+	world := &pb.Verdict{Group: World, Members: addWorkers(view, founders)}
+	s.extendLease(s.now)
+	return &pb.Decision{View: view, Verdicts: []*pb.Verdict{world}}
+}
+
+// numberedFounders returns the workers of the first view, or nil if this worker cannot make that now.
+func (s *startup) numberedFounders() []*pb.Worker {
 	n := int(s.Self.GetFounders())
 	if !s.isFirstFounder() || len(s.bound) < n-1 {
 		return nil
@@ -51,13 +78,13 @@ func (s *startup) firstDecision() *pb.Decision {
 	for i := 1; i < n; i++ {
 		founders = append(founders, s.bound[int32(i)])
 	}
-	view := &pb.View{Epoch: 1}
-	world := &pb.Verdict{Group: World, Members: addWorkers(view, founders)}
-	s.extendLease(s.now)
-	return &pb.Decision{View: view, Verdicts: []*pb.Verdict{world}}
+	return founders
 }
 
 func (s *startup) missingFounders() []int {
+	if s.gathers() {
+		return s.missingPeers()
+	}
 	seen := map[int32]bool{s.Self.GetFounder(): true}
 	for _, w := range s.known {
 		seen[w.GetFounder()] = true

@@ -31,7 +31,8 @@ func (j *joiners) onKnock(knock *pb.Knock) {
 	}
 	w := knock.GetWorker()
 	j.fx.Learn(w)
-	j.send(w.GetId(), &pb.Control{Body: &pb.Control_Running{Running: &pb.Running{Settings: j.Self.GetSettings()}}})
+	running := &pb.Running{Settings: j.Self.GetSettings(), AppVersion: j.Self.GetAppVersion()}
+	j.send(w.GetId(), &pb.Control{Body: &pb.Control_Running{Running: running}})
 	if knock.GetReady() && j.byID[w.GetId()] == nil {
 		j.add(w)
 	}

@@ -17,7 +17,8 @@ const maxReplicas = 1 << 16
 //
 // It knocks on other workers. A running job answers Running, which makes it a
 // joiner. The first founder answers Found, and founds the job once a worker of
-// every index has bound itself to it.
+// every index has bound itself to it. peers.go has what differs for founders
+// that have no index.
 type startup struct {
 	*node
 	extendLease func(since time.Duration)
@@ -32,6 +33,11 @@ type startup struct {
 	bound   map[int32]*pb.Worker // at the first founder: who has taken a place
 	leader  uint64               // at the others: whose place this worker took
 	offered time.Duration        // and when it was last offered
+
+	peers gathering
+
+	mismatch   error         // how another founder differs from this one
+	mismatched time.Duration // how long it had waited when it met that one
 
 	contact  uint64        // at a joiner: the member that last answered
 	ready    bool          // all its replicas wait in Sync
@@ -64,26 +70,52 @@ func (s *startup) meet(w *pb.Worker) bool {
 	}
 	s.fx.Learn(w)
 	s.known = append(s.known, w)
-	if s.founding() && w.GetFounder() >= 0 {
+	s.peers.meet(w.GetId(), s.waited)
+	if s.founding() && s.Self.GetFounder() >= 0 && w.GetFounder() >= 0 {
 		if w.GetFounders() != s.Self.GetFounders() {
 			s.stop(fmt.Errorf("rondo: this worker expects %d founders and the one at %s expects %d; "+
 				"give all the same RONDO_WORKERS", s.Self.GetFounders(), w.GetAddress(), w.GetFounders()))
 		}
-		s.checkSettings(w.GetSettings())
+		s.noteMismatch(s.difference(w))
 	}
 	return true
 }
 
-func (s *startup) checkSettings(theirs string) {
-	if ours := s.Self.GetSettings(); ours != theirs {
-		s.stop(fmt.Errorf("rondo: this worker has %s and another has %s; give all the same", ours, theirs))
+// shared is what all workers of a job must have alike.
+type shared interface {
+	GetSettings() string
+	GetAppVersion() string
+}
+
+// difference returns nil if this worker can be in one job with another.
+func (s *startup) difference(other shared) error {
+	if ours, theirs := s.Self.GetAppVersion(), other.GetAppVersion(); ours != theirs {
+		return fmt.Errorf("this worker has the app version %q and another has %q; give all the same RONDO_APP_VERSION, "+
+			"or start the new version as a job of its own", ours, theirs)
+	}
+	if ours, theirs := s.Self.GetSettings(), other.GetSettings(); ours != theirs {
+		return fmt.Errorf("this worker has %s and another has %s; give all the same", ours, theirs)
+	}
+	return nil
+}
+
+// noteMismatch keeps a founder from founding the job, unless the difference is nil. It stops only after
+// a look for a running job, since both may be newcomers to one, which turns away just the odd one.
+func (s *startup) noteMismatch(difference error) {
+	if difference != nil && s.mismatch == nil {
+		s.mismatch = fmt.Errorf("rondo: %w", difference)
+		s.mismatched = s.waited
+		s.knockRound()
 	}
 }
+
+// searchTime is how long a worker that could found a job, or give up, first looks for one that runs.
+func (s *startup) searchTime() time.Duration { return min(s.Timeout/5, time.Second) }
 
 // wantsKnock reports whether w gets a knock at every heartbeat.
 func (s *startup) wantsKnock(w *pb.Worker) bool {
 	if s.founding() {
-		return w.GetFounder() == 0
+		return w.GetFounder() == 0 || s.gathers() || s.mismatch != nil
 	}
 	return s.contact == 0 || s.contact == w.GetId()
 }
@@ -137,8 +169,10 @@ func (s *startup) onKnock(knock *pb.Knock) {
 	if s.meet(w) && s.wantsKnock(w) { // Its knock may outrun the gossip about it.
 		s.knock(w.GetId())
 	}
-	if s.isFirstFounder() && w.GetFounder() > 0 {
-		s.send(w.GetId(), &pb.Control{Body: &pb.Control_Found{Found: &pb.Found{Sent: knock.GetSent()}}})
+	if s.gathers() {
+		s.onPeerKnock(knock)
+	} else if s.isFirstFounder() && w.GetFounder() > 0 {
+		s.offerPlace(knock)
 	}
 }
 
@@ -146,12 +180,13 @@ func (s *startup) onRunning(from uint64, running *pb.Running) {
 	if s.view != nil {
 		return
 	}
-	s.checkSettings(running.GetSettings())
-	if !s.stopped {
-		s.contact = from
-		s.orphaned = 0
-		s.start(true)
+	if err := s.difference(running); err != nil {
+		s.stop(fmt.Errorf("rondo: %w", err))
+		return
 	}
+	s.contact = from
+	s.orphaned = 0
+	s.start(true)
 }
 
 // accepts reports whether d admits this worker, or founds the job that it is bound to.
@@ -167,7 +202,7 @@ func (s *startup) accepts(d *pb.Decision) bool {
 // the first founder has told everyone, and in a small view all have met, so
 // that each can prove any other dead.
 func (s *startup) checkStarted(allInstalled func() bool) {
-	needNotWait := s.large() && s.Self.GetFounder() != 0
+	needNotWait := s.large() && s.leader != 0
 	if !s.started && (needNotWait || s.epoch() > 1 || allInstalled()) {
 		s.start(false)
 	}
@@ -182,12 +217,19 @@ func (s *startup) start(joiner bool) {
 
 func (s *startup) tick(ran time.Duration, heartbeat bool) {
 	s.waited += ran
-	if s.contact != 0 || s.leader != 0 && !s.knows(s.leader) {
+	if s.gathers() {
+		s.forgetSilentPeers()
+	}
+	if s.contact != 0 || s.leader != 0 && !s.knows(s.leader) || s.stranded() {
 		s.orphaned += ran
 	}
 	switch {
 	case s.contact != 0 && s.orphaned >= 2*s.Timeout:
 		s.stop(fmt.Errorf("%w: the job ended, or went out of reach, before it admitted this worker", ErrClosed))
+	case s.contact == 0 && s.mismatch != nil && s.waited-s.mismatched >= s.searchTime():
+		s.stop(s.mismatch)
+	case s.gathers() && s.orphaned >= s.Timeout:
+		s.stop(errors.New("rondo: the peer that was founding the job died before it had formed; start this worker again"))
 	case s.contact == 0 && s.orphaned >= s.Timeout:
 		s.stop(errors.New("rondo: founder 0 died before the job had formed; start the job again"))
 	case s.contact == 0 && s.waited >= s.StartTimeout:
@@ -202,6 +244,9 @@ func (s *startup) tick(ran time.Duration, heartbeat bool) {
 }
 
 func (s *startup) timeoutError() error {
+	if s.gathers() {
+		return s.peersTimeoutError()
+	}
 	if !s.founding() {
 		return fmt.Errorf("rondo: found no running job in %v; check RONDO_JOIN, or raise RONDO_START_TIMEOUT", s.StartTimeout)
 	}

@@ -34,6 +34,7 @@ type member struct {
 	replica *actors.Replica
 	world   *Group
 	claims  extent.Claims
+	tenure
 
 	namesMu sync.Mutex
 	names   map[uint64]uint64 // How often NewGroup was given each name and list, by their hash.
@@ -63,16 +64,21 @@ type Group struct {
 func NewWorld(r *actors.Replica, s Settings) *Group {
 	g := &Group{member: &member{Settings: s, replica: r, names: map[uint64]uint64{}}}
 	g.world = g
+	g.admitted = make(chan struct{})
 	return g
 }
 
 // Enter waits until the replica is in the world group.
 func (g *Group) Enter(ctx context.Context) error {
 	first, err := g.replica.World(ctx)
-	if err == nil {
-		g.begin(first)
+	if err != nil {
+		return err
 	}
-	return err
+	g.begin(first)
+	if !g.replica.Worker().Joiner() {
+		g.markAdmitted()
+	}
+	return nil
 }
 
 func (g *Group) begin(first *agree.Team) {

@@ -27,12 +27,18 @@ type State interface {
 	encoding.BinaryUnmarshaler
 }
 
-var anyOf = BuiltIn("or", kernel.Or)
+var (
+	anyOf = BuiltIn("or", kernel.Or)
+	sumOf = BuiltIn("sum", kernel.Sum)
+)
 
 // Sync admits the workers that wait to join, and hands them the state of a member that has it. state may be nil.
 func (g *Group) Sync(ctx context.Context, state State, o Options) (Result, error) {
 	s := &syncing{ctx: ctx, g: g, state: state, options: o}
 	err := s.run()
+	if err == nil && s.relieved {
+		err = g.retire()
+	}
 	if err != nil && s.blank {
 		g.replica.Lose(fmt.Errorf("%w: this joiner never got the job's state", agree.ErrEvicted))
 	}
@@ -49,7 +55,9 @@ type syncing struct {
 	state   State
 	options Options
 	blank   bool // it was admitted and does not have the state
-	result  Result
+	// relieved says that it wants to hand over, and that enough members which stay have the state.
+	relieved bool
+	result   Result
 }
 
 func (s *syncing) run() error {
@@ -114,14 +122,30 @@ func (s *syncing) or(c *Call, flags []bool) error {
 	return s.make(c)
 }
 
+// anyWaiting counts the members that know of a joiner, and those that mean to stay. All get the same counts, so
+// members that hand over at once never take each other for their successors.
 func (s *syncing) anyWaiting() (bool, error) {
-	c, waiting := s.call(syncPoll), []bool{false}
+	const knowJoiner, stay = 0, 1
+	c, counts := s.call(syncPoll), make([]int32, 2)
 	if c.ok() {
 		c.refuse(s.g.checkSync())
-		waiting[0] = s.g.replica.Worker().JoinersWait()
+		counts[knowJoiner] = oneIf(s.g.replica.Worker().JoinersWait())
+		counts[stay] = oneIf(s.g.retiring.Load() == 0)
 	}
-	err := s.or(c, waiting)
-	return waiting[0] && err == nil, err
+	retiring := counts[stay] == 0
+	c.allReduce(&Request{Shape: Shape{Type: tensor.TypeInt32, Op: sumOf}, Dst: kernel.Bytes(counts), Src: kernel.Bytes(counts)})
+	if err := s.make(c); err != nil {
+		return false, err
+	}
+	s.relieved = retiring && int(counts[stay]) >= max(s.g.MinReplicas, 1)
+	return counts[knowJoiner] > 0, nil
+}
+
+func oneIf(holds bool) int32 {
+	if holds {
+		return 1
+	}
+	return 0
 }
 
 func (g *Group) checkSync() error {
@@ -204,6 +228,7 @@ func (s *syncing) send(from uint32, joiners []uint32) error {
 		}
 	}
 	s.blank = false
+	s.g.markAdmitted()
 	return nil
 }
 

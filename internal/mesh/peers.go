@@ -18,6 +18,8 @@ type peer struct {
 	// empty until the worker is introduced, and then never changes.
 	address string
 	founder int32
+	// unranked: it expects to found the job, with others that have no index either.
+	unranked bool
 	// met: the worker has completed a handshake with this one.
 	met bool
 	// gossiping: gossip counts the worker as a member.
@@ -53,7 +55,9 @@ func (ps *peers) learn(w *messages.Worker) (isNew bool) {
 	}
 	ps.update(w.Id, func(p *peer) {
 		if isNew = p.address == ""; isNew {
-			p.address, p.founder = w.Address, w.Founder
+			p.address = w.Address
+			p.founder = w.Founder
+			p.unranked = w.Founder < 0 && w.Founders > 0
 		}
 	})
 	return isNew

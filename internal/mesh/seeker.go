@@ -23,6 +23,7 @@ type seeker struct {
 	node *node
 	// settled: the worker has found what it needs to start. It stays set.
 	settled bool
+	began   time.Time
 	// busy holds the targets that are being tried.
 	busy sync.Map
 }
@@ -33,12 +34,12 @@ type target struct {
 	address string
 }
 
-func newSeeker(n *node) *seeker { return &seeker{node: n} }
+func newSeeker(n *node) *seeker { return &seeker{node: n, began: time.Now()} }
 
 func (s *seeker) run(ctx context.Context) {
 	timeout := s.node.config.Timeout
-	for began := time.Now(); ; {
-		age := time.Since(began)
+	for {
+		age := time.Since(s.began)
 		switch missing := s.missing(); {
 		case len(missing) == 0:
 			s.askAround(ctx)
@@ -109,8 +110,10 @@ func (s *seeker) settle() bool {
 		s.settled = len(members) > 0 && len(founders)+1 >= int(self.Founders)
 	case self.Founder > 0:
 		s.settled = metFirst
+	case self.Founders > 0: // Enough peers have found each other, but the job may run at an address that is yet to be tried.
+		s.settled = len(members)+1 >= int(self.Founders) && time.Since(s.began) >= s.node.config.Timeout
 	default: // Joiners that have found only each other have not found the job.
-		s.settled = len(founders) > 0
+		s.settled = len(founders) > 0 || slices.ContainsFunc(members, func(p peer) bool { return p.unranked })
 	}
 	return s.settled
 }
