@@ -66,7 +66,8 @@ func (g *Log) review() {
 		g.checkMembers()
 	}
 	g.objected = slices.DeleteFunc(g.objected, func(number uint64) bool { return !g.awaitsVerdict(number) })
-	if len(g.objected) > 0 {
+	// † A request to interrupt that came after the report has had no verdict either.
+	if len(g.objected) > 0 || g.interrupts != nil {
 		g.spoil()
 	}
 	l.upset = l.upset || g.spoiled || g.closing || g.overdue

@@ -128,7 +128,7 @@ func TestAMessageThatWasReceivedStandsWhenTheReceiverClosesTheGroup(t *testing.T
 		s.require(receive.returned && !send.returned, "only the receiver should have returned")
 		group[1].close()
 		s.wait(beat)
-		s.require(send.returned && !s.outcomes[callKey{4, 0}][0].failed, "the send has not succeeded")
+		s.require(send.returned && !s.outcomes[send.key()][0].failed, "the send has not succeeded")
 	})
 }
 

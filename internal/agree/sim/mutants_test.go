@@ -81,6 +81,27 @@ var mutants = []mutant{
 	{"one first view", "founding.go", " || s.leader != 0 && s.leader != from", ""},
 }
 
+// fleetMutants are noticed by TestFleets, or by the story that noticedBy names.
+var fleetMutants = []mutant{
+	{"a withdrawn replica starts nothing", "log.go", "!g.ledger.withdrawn && ", ""},
+	{"a withdrawal settles started calls", "withdraw.go", "return !slices.ContainsFunc(l.Logs(), (*Log).anyStarted)", "return true"},
+	{"an asker starts nothing", "log.go", " && g.top().interrupts == nil", ""},
+	{"a late interruption asks again", "install.go", " || g.interrupts != nil", ""},
+	{"calls fail until their member resumes", "ledger.go", "failure != nil && !c.returned {", "failure != nil && false {"},
+	{"an interruption reaches quiet pairs", "census.go", " || len(c.interruptions) > 0", ""},
+	{"and pairs that are new", "interrupt.go", "			pair.cut(pair.returned, g.interruption)\n", "			_ = pair\n"},
+	{"an interruption spares what stands", "interrupt.go", "for len(g.open) > 0 && g.returned < next {", "for false {"},
+	{"an interruption clears old failures", "interrupt.go", "	g.failed = nil\n", ""},
+	{"the evicted evict nobody", "evictions.go", "if list.doomed[asker.GetReplica()] {", "if false {"},
+	{"a late request asks again", "install.go", "(l.leaving || len(l.evictions) > 0)", "l.leaving"},
+	{"stragglers take a majority", "evictions.go", "if 2*len(waiting) <= len(members) {", "if false {"},
+	{"a queued call is begun", "rollcall.go", " && !listed && !queued", " && !listed && (!queued || true)"},
+	{"one roll call", "rollcall.go", " || f.GetRollCall() != nil", ""},
+	{"a peer yields for good", "peers.go", "!s.peers.yielded && fellows[0]", "fellows[0]"},
+	{"a peer waits for all that it knows", "peers.go", "return !s.peers.bound[w.GetId()] }", "return !s.peers.bound[w.GetId()] && len(s.peers.bound)+1 < expected(fellows) }"},
+	{"a peer sets its followers free", "peers.go", "		s.leader = 0\n", ""},
+}
+
 // noticedBy names the stories for mutants that only cost time, which no seed counts as a
 // failure, or that need larger groups, or more groups and view changes in a row than a seed has.
 var noticedBy = map[string]string{
@@ -94,16 +115,32 @@ var noticedBy = map[string]string{
 	"an answer ends a refusal":             "TestARefusalThatHasPassedDoesNotHoldUpALaterProof",
 	"a closer reports its pairs":           "TestAMessageThatWasReceivedStandsWhenTheReceiverClosesTheGroup",
 	"pairs follow their parent":            "TestClosingAGroupEndsAPairThatTheCloserNeverOpened",
+
+	"an asker starts nothing":               "TestMembersThatAllInterruptResumeOnce",
+	"calls fail until their member resumes": "TestAnInterruptionFailsTheCallsOfAMemberThatComesLate",
+	"and pairs that are new":                "TestAnInterruptionEndsAPairThatIsOpenedDuringTheViewChange",
+	"the evicted evict nobody":              "TestOfReplicasThatEvictEachOtherOneStays",
+	"a late request asks again":             "TestAnEvictionThatMissesAViewChangeGetsTheNext",
+	"stragglers take a majority":            "TestAStragglerIsEvictedOnlyOnceAMajorityIsOverdue",
+	"a queued call is begun":                "TestADeadlineNamesThoseWhoHadNotBegunTheCall",
+	"a peer yields for good":                "TestAPeerThatHasYieldedNeverFoundsAJob",
+	"a peer waits for all that it knows":    "TestEnoughNewPeersWaitForAMemberThatIsSlowToAnswer",
+	"a peer sets its followers free":        "TestPeersChangeToALeaderThatTheyFindLate",
 }
 
 // TestMutants checks that each patch still applies, and with -mutants that the
 // simulator notices each.
 func TestMutants(t *testing.T) {
+	tryMutants(t, mutants, "TestSeeds")
+	tryMutants(t, fleetMutants, "TestFleets")
+}
+
+func tryMutants(t *testing.T, mutants []mutant, seeds string) {
 	for _, m := range mutants {
 		t.Run(m.name, func(t *testing.T) {
 			overlay := m.overlay(t)
 			if *mutantsFlag > 0 {
-				t.Log(hunt(t, overlay, cmp.Or(noticedBy[m.name], "TestSeeds")))
+				t.Log(hunt(t, overlay, cmp.Or(noticedBy[m.name], seeds)))
 			}
 		})
 	}

@@ -62,7 +62,7 @@ func kindOf(msg *pb.Control) kind {
 		return decision
 	case *pb.Control_Position:
 		return position
-	case *pb.Control_Found, *pb.Control_Founded:
+	case *pb.Control_Found, *pb.Control_Founded, *pb.Control_Yielded:
 		return founding
 	case *pb.Control_Inquest, *pb.Control_Testimony:
 		return inquest

@@ -7,7 +7,8 @@ import (
 	pb "github.com/rondo-go/rondo/messages"
 )
 
-type callKey struct{ group, number uint64 }
+// callKey names a call. An interruption frees numbers, so the generation is the epoch of the group's latest.
+type callKey struct{ group, number, generation uint64 }
 
 // version is one outcome of a call, and who saw it.
 type version struct {
@@ -34,6 +35,10 @@ func (k *work) checkIntact() {
 
 func (s *world) checkOutcome(k *work, outcome agree.Outcome) {
 	s.returns++
+	if outcome.Failure.GetCause() == pb.Failure_CAUSE_INTERRUPTED {
+		s.checkInterrupted(k)
+		return
+	}
 	switch {
 	case outcome.Failure != nil:
 		k.checkIntact()
@@ -41,9 +46,13 @@ func (s *world) checkOutcome(k *work, outcome agree.Outcome) {
 		s.fail("each contributor counts once", "%v does not have the result of %v", k, outcome.Team.Members)
 	default:
 		s.checkSuccess(k, outcome.Team)
+		k.among = outcome.Team
 	}
-	if outcome.Failure.GetCause() == pb.Failure_CAUSE_MISMATCH && !s.mismatched[callKey{k.t.id, k.number}] {
+	if outcome.Failure.GetCause() == pb.Failure_CAUSE_MISMATCH && !s.mismatched[k.key()] {
 		s.fail("no error without cause", "%v fails: %v", k, outcome.Failure)
+	}
+	if f := outcome.Failure; f != nil {
+		s.checkFailure(k, f)
 	}
 	if outcome.Team != nil {
 		s.checkLost(k, outcome)
@@ -56,7 +65,7 @@ func (s *world) checkOutcome(k *work, outcome agree.Outcome) {
 // call, and that the other end of a transfer has had the message.
 func (s *world) checkSuccess(k *work, team *agree.Team) {
 	var makers []uint32
-	for _, other := range s.made[callKey{k.t.id, k.number}] {
+	for _, other := range s.made[k.key()] {
 		if other.call.Signature == k.call.Signature && (other.computed || !k.transfers() || other.root == other.t.r.id) {
 			makers = append(makers, other.t.r.id)
 		}
@@ -119,7 +128,11 @@ func (k *work) version(outcome agree.Outcome) *version {
 		v.result = 0
 	}
 	if team := outcome.Team; team != nil {
-		v.members = mix(team.Epoch, digest(team.Members), digest(outcome.Lost))
+		v.members = mix(team.Epoch, digest(team.Members))
+		// An interruption may have spared some members a failed call that told the others of a loss.
+		if k.generation == 0 {
+			v.members = mix(v.members, digest(outcome.Lost))
+		}
 	}
 	return v
 }
@@ -129,7 +142,7 @@ func (k *work) version(outcome agree.Outcome) *version {
 // with all who knew it. A failed call takes its members from the calls before it,
 // which may be such ones.
 func (s *world) compare(k *work, mine *version) {
-	key, r := callKey{k.t.id, k.number}, k.t.r
+	key, r := k.key(), k.t.r
 	for _, v := range s.outcomes[key] {
 		if v.result == mine.result && v.members == mine.members {
 			mine = v

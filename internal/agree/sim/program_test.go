@@ -22,6 +22,10 @@ type setup struct {
 	syncIn    uint64        // or is a Sync
 	regroupIn uint64        // or makes a subgroup or a pair
 	blunders  float64       // the chance that a replica cancels or botches a call, or leaves early
+
+	peers     bool          // the founders have no ranks
+	deadlines bool          // calls are cancelled by those
+	patience  time.Duration // the straggler timeout, or 0
 }
 
 func oneIn(n, hash uint64) bool { return n > 0 && hash%n == 0 }
@@ -62,6 +66,8 @@ func (r *replica) newMain(d *pb.Decision) *thread {
 		t.end = r.s.rng.Uint64N(t.end)
 	}
 	r.threads++
+	r.opened = append(r.opened, t)
+	r.generations[agree.World] = r.s.generations[r.s.viewOf(d)]
 	return t
 }
 
@@ -95,6 +101,8 @@ func (t *thread) step() {
 	case r.over || r.leaving || t.blocked:
 	case t.parent != nil && t.parent.closing:
 		t.finish()
+	case t.group.Interruption() != nil:
+		t.recover()
 	case t.next >= t.end:
 		if t.open == 0 || r.s.chance(r.s.blunders) {
 			t.finish()
@@ -138,7 +146,7 @@ func (t *thread) nextCall(syncs bool) *work {
 	if !syncs && s.chance(s.blunders) {
 		k.call.Signature = t.hash(t.next, uint64(t.r.id+1)<<8) | 1
 		k.shape, k.root = pick(s, k.shape, broadcastCall), t.r.id
-		s.mismatched[callKey{t.id, t.next}] = true
+		s.mismatched[callKey{t.id, t.next, t.r.generations[t.id]}] = true
 	} else if s.chance(s.blunders / 2) {
 		k.call.Signature, k.call.Objection = 0, &pb.Failure{Replica: t.r.id, Text: "bad argument"}
 	}
@@ -156,14 +164,17 @@ func (t *thread) begin(k *work) {
 	t.blocked, t.admit = k.shape == pollCall || k.shape == admitCall, false
 	t.next++
 	t.open++
-	key := callKey{t.id, k.number}
-	r.s.made[key] = append(r.s.made[key], k)
+	k.generation = r.generations[t.id]
+	r.s.made[k.key()] = append(r.s.made[k.key()], k)
 	r.ledger.Begin(t.group, &k.call)
 	if k.call.Number() != k.number {
 		r.s.fail("one outcome", "%v got the number %d", k, k.call.Number())
 	}
 	if r.s.chance(r.s.blunders) {
 		r.s.after(r.s.upTo(pick(r.s, time.Millisecond, beat)), r.w, k.cancel)
+	}
+	if r.s.patience > 0 {
+		r.s.after(r.s.patience, r.w, k.becomeOverdue)
 	}
 }
 
@@ -210,6 +221,8 @@ func (t *thread) fork(id uint64, parent *thread, epoch uint64, members []uint32)
 		if !r.over && !r.leaving && (parent == nil || !parent.closing) {
 			r.s.log("%v opens group %x of %v", r, id, members)
 			child.group, child.seen = r.ledger.Open(id, parentID, epoch, members)
+			child.next = child.group.Begun() // It is not 0 if the group has been interrupted already.
+			r.opened = append(r.opened, child)
 		}
 		child.step()
 	})

@@ -21,14 +21,18 @@ type replica struct {
 	main    *thread
 	threads int // those that have not ended
 
-	quitting bool // it has asked to leave some group
-	leaving  bool
-	left     bool // cleanly
-	over     bool // its ledger takes no more input
+	opened      []*thread         // all that have a group
+	generations map[uint64]uint64 // by group
+
+	withdrawn bool
+	quitting  bool // it has asked to leave some group
+	leaving   bool
+	left      bool // cleanly
+	over      bool // its ledger takes no more input
 }
 
 func (s *world) newReplica(w *worker, id uint32) *replica {
-	r := &replica{s: s, w: w, id: id, ledger: agree.NewLedger(id)}
+	r := &replica{s: s, w: w, id: id, ledger: agree.NewLedger(id), generations: map[uint64]uint64{}}
 	s.byID[id] = append(s.byID[id], r)
 	return r
 }
@@ -61,7 +65,9 @@ func (r *replica) install(d *pb.Decision) {
 		}
 		return
 	}
+	r.noteInterruptions(d)
 	r.ledger.Install(d)
+	r.restartThreads(d)
 	if r.main == nil {
 		if r.ledger.Log(agree.World) == nil {
 			r.s.fail("one job", "%v is in the view and not in the world group", r)
@@ -79,6 +85,7 @@ func (r *replica) install(d *pb.Decision) {
 		r.left = true
 		r.abandon()
 	}
+	r.obeyEvictions(d)
 }
 
 func (r *replica) begin() {
@@ -124,7 +131,7 @@ func (r *replica) abandon() {
 	for _, c := range r.ledger.Abandon() {
 		k := c.Work.(*work)
 		k.checkIntact()
-		if r.left {
+		if r.left && !r.withdrawn {
 			r.s.fail("no silent hang", "%v never returned, though its replica left cleanly", k)
 		}
 	}

@@ -37,7 +37,7 @@ func (p *part) void() bool { return p.attempt != p.work.attempt || p.t.r.over }
 func (p *part) host() *worker { return p.t.r.w }
 
 func (s *world) enter(k *work, team *agree.Team, confirms bool) {
-	key := roundKey{callKey{team.Group, k.number}, team.Epoch, digest(team.Members), confirms}
+	key := roundKey{k.key(), team.Epoch, digest(team.Members), confirms}
 	rd := s.rounds[key]
 	if rd == nil {
 		rd = &round{roundKey: key, parts: make([]*part, len(team.Members))}

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"flag"
+	"io"
 	"os"
 	"runtime/debug"
 	"testing"
@@ -25,7 +26,12 @@ func scale(n uint64) uint64 {
 	return n
 }
 
-func TestSeeds(t *testing.T) {
+// simulator runs one seed.
+type simulator func(seed uint64, founders int, trace io.Writer) (*world, error)
+
+func TestSeeds(t *testing.T) { runSeeds(t, simulate, 4000) }
+
+func runSeeds(t *testing.T, simulate simulator, usual uint64) {
 	if *workersFlag < 0 || *workersFlag > 256 {
 		t.Fatalf("-workers is %d; give 1 to 256", *workersFlag)
 	}
@@ -37,20 +43,20 @@ func TestSeeds(t *testing.T) {
 	}
 	count := *seedsFlag
 	if count == 0 {
-		count = scale(4000)
+		count = scale(usual)
 	}
-	sweep(t, *firstFlag, count, *workersFlag)
+	sweep(t, simulate, t.Name(), *firstFlag, count, *workersFlag)
 }
 
-func TestLargeViews(t *testing.T) { sweep(t, 1, scale(40), 16) }
+func TestLargeViews(t *testing.T) { sweep(t, simulate, "TestSeeds", 1, scale(40), 16) }
 
-func sweep(t *testing.T, first, count uint64, workers int) {
+func sweep(t *testing.T, simulate simulator, replay string, first, count uint64, workers int) {
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	var events, calls, views, overturned, fails int
 	for seed := first; seed < first+count; seed++ {
 		s, err := simulate(seed, workers, nil)
 		if err != nil {
-			t.Errorf("seed %d: %v\nreplay with -run Seeds -seed %d -workers %d", seed, err, seed, workers)
+			t.Errorf("seed %d: %v\nreplay with -run %s -seed %d -workers %d", seed, err, replay, seed, workers)
 			if fails++; fails >= *failsFlag {
 				return
 			}

@@ -314,7 +314,7 @@ func TestASendThatNobodyReceivedFails(t *testing.T) {
 		s.require(send.computed && !send.returned, "the sender should hold the call, and wait")
 		pick(s.world, func() { s.crash(peer) }, func() { s.inside(peer, (*replica).leave) })()
 		s.wait(beat)
-		s.require(send.returned && s.outcomes[callKey{pair.id, 0}][0].failed, "the send has not failed")
+		s.require(send.returned && s.outcomes[send.key()][0].failed, "the send has not failed")
 	})
 }
 

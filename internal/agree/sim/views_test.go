@@ -23,6 +23,8 @@ type record struct {
 	made       map[callKey][]*work
 	returns    int
 
+	fleetRecord
+
 	troubles []trouble
 	crashes  int
 }
@@ -31,7 +33,7 @@ func newRecord() record {
 	return record{
 		views: map[uint64][]*pb.View{}, decidedAt: map[*pb.View]time.Duration{}, byID: map[uint32][]*replica{},
 		outcomes: map[callKey][]*version{}, mismatched: map[callKey]bool{}, departed: map[*pb.View][]uint64{},
-		made: map[callKey][]*work{}, expanded: map[*pb.ViewDelta]*pb.View{},
+		made: map[callKey][]*work{}, expanded: map[*pb.ViewDelta]*pb.View{}, fleetRecord: newFleetRecord(),
 	}
 }
 
@@ -123,6 +125,7 @@ func (s *world) checkView(w *worker, d *pb.Decision) {
 		s.fail("one job", "%v goes from epoch %d to %d", w, old.GetEpoch(), view.GetEpoch())
 	}
 	if _, known := s.decidedAt[view]; !known {
+		s.decidedForFleet(d, old, view)
 		s.decided(w, old, view)
 	}
 	if old == nil {
@@ -227,7 +230,7 @@ func (s *world) checkStop(w *worker, err error) {
 			s.fail("no eviction without cause", "%v stops cleanly with a replica that has not left", w)
 		}
 	case w.view == nil:
-		if s.calm() && s.crashes == 0 && int(w.id) <= s.founders && w.self.GetFounder() >= 0 {
+		if s.calm() && s.crashes == 0 && int(w.id) <= s.founders && w.self.GetFounders() > 0 {
 			s.fail("the job starts", "%v stops: %v", w, err)
 		}
 	case !errors.Is(err, agree.ErrEvicted) && !errors.Is(err, agree.ErrNoQuorum):

@@ -25,6 +25,7 @@ type work struct {
 	t          *thread
 	call       agree.Entry
 	number     uint64
+	generation uint64
 	shape      shape
 	root       uint32
 	requireAll bool
@@ -36,7 +37,12 @@ type work struct {
 	computed      bool // in any attempt
 	doubted       bool // an attempt was in doubt, and is redone
 	returned      bool
+	failure       *pb.Failure
+	among         *agree.Team // set if it succeeded
+	overruled     bool        // a verdict of interruption failed it
 }
+
+func (k *work) key() callKey { return callKey{k.t.id, k.number, k.generation} }
 
 func (k *work) String() string {
 	return fmt.Sprintf("call %d of group %x at %v", k.number, k.t.id, k.t.r)
@@ -48,7 +54,7 @@ func (k *work) rooted() bool { return k.shape == broadcastCall || k.shape == red
 
 // minimum is the size below which the call fails. Sync runs in a job of any size.
 func (k *work) minimum() int {
-	if k.t.id != agree.World || k.shape == pollCall || k.shape == admitCall {
+	if k.t.id != agree.World || k.shape == pollCall || k.shape == admitCall || k.call.Resumes {
 		return 0
 	}
 	return k.t.r.s.minimum
@@ -116,6 +122,7 @@ func (k *work) Return(outcome agree.Outcome) {
 		r.s.fail("one outcome", "%v returns twice", k)
 	}
 	k.returned = true
+	k.failure = outcome.Failure
 	k.rest()
 	r.s.checkOutcome(k, outcome)
 	k.t.returned(k, outcome)
@@ -139,7 +146,11 @@ func (k *work) write(value uint64) {
 func (k *work) cancel() {
 	if r := k.t.r; !r.over && !k.returned {
 		r.s.log("%v is cancelled", k)
-		r.ledger.Object(&k.call, &pb.Failure{Cause: pb.Failure_CAUSE_CANCELED, Replica: r.id})
+		cause := pb.Failure_CAUSE_CANCELED
+		if r.s.deadlines {
+			cause = pb.Failure_CAUSE_DEADLINE
+		}
+		r.ledger.Object(&k.call, &pb.Failure{Cause: cause, Replica: r.id})
 		r.afterInput()
 	}
 }

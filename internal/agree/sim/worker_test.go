@@ -47,12 +47,18 @@ func (s *world) spawn(founder int) {
 	if founder >= 0 {
 		w.self.Founders = uint32(s.founders)
 	}
+	if s.peers {
+		w.self.Founder = -1
+	}
 	w.machine = agree.NewMachine(agree.Config{
 		Self: w.self, Timeout: timeout, StartTimeout: 4 * timeout, RequireMajority: s.requireMajority,
 	}, w)
 	w.standing = newStanding(w.machine)
 	s.log("%v starts as founder %d with %d replicas", w, founder, w.self.GetReplicas())
 	for _, peer := range s.workers {
+		if s.unnoticed {
+			break
+		}
 		if !peer.down {
 			s.gossip(w, peer)
 		}

@@ -29,8 +29,9 @@ type world struct {
 	steps  int
 	broken error // the first broken promise
 
-	workers []*worker // by ID - 1
-	noTicks bool
+	workers   []*worker // by ID - 1
+	noTicks   bool
+	unnoticed bool // gossip does not find the workers that start
 
 	network
 	rounds   map[roundKey]*round
@@ -85,6 +86,7 @@ func (s *world) finish() error {
 			s.fail("progress", "%v still runs in epoch %d, long after the last fault", w, w.view.GetEpoch())
 		}
 	}
+	s.checkSuccesses()
 	return s.broken
 }
 
