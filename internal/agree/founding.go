@@ -13,7 +13,7 @@ func (s *startup) founding() bool {
 
 // isFirstFounder reports whether it is for this worker to make the first view.
 func (s *startup) isFirstFounder() bool {
-return s.founding() && s.Self.GetFounder() == 0 && s.mismatch == nil
+	return s.founding() && s.Self.GetFounder() == 0 && s.mismatch == nil
 }
 
 func (s *startup) offerPlace(knock *pb.Knock) {

@@ -101,13 +101,16 @@ func (c *call) prepare(ctx context.Context) {
 		time.AfterFunc(c.delay(), c.cancel)
 	case dawdles:
 		time.Sleep(c.delay())
+	case interrupts:
+		time.Sleep(c.delay())
+		_ = c.g.Interrupt(nil) // If the replica has ended, the call says so.
 	}
 }
 
 func (c *call) beginning() *beginning {
 	b := &beginning{
 		callKey: c.key, At: now(), Kind: c.kind, Form: c.form.String(), Seen: c.seen,
-		Root: nobody, RequireAll: c.requireAll, Trouble: c.trouble,
+		Root: nobody, RequireAll: c.requireAll, Trouble: c.trouble, Interruptible: c.interruptible,
 	}
 	if c.kind.rooted() {
 		b.Root = c.seen[c.root]

@@ -1,7 +1,9 @@
 package workload
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -13,6 +15,7 @@ func (j *job) drawFaults() []func() {
 		j.kill, j.killMany, j.killJoiner, j.die, j.exit, j.fail, j.reset,
 		j.both(j.kill, j.kill), j.both(j.die, j.kill), j.both(j.exit, j.kill), j.both(j.reset, j.kill),
 		j.both(j.exit, j.reset), j.pauseDuring(j.dawdle), j.pauseDuring(j.kill),
+		j.preempt, j.evict, j.both(j.preempt, j.kill), j.both(j.preempt, j.preempt), j.both(j.kill, j.evict),
 	}
 	if oneIn(j.rng, 5) { // It takes the whole failure timeout.
 		faults = append(faults, j.freeze)
@@ -88,6 +91,29 @@ func (j *job) exit() {
 	j.totals.exits++
 	j.clean = append(j.clean, m.ids...)
 	j.expect(func() { m.Succeeds() })
+}
+
+// preempt has a worker leave on cancel, wherever its replicas are.
+func (j *job) preempt() {
+	m := j.victim()
+	m.Signal(syscall.SIGTERM)
+	j.totals.preemptions++
+	j.clean = append(j.clean, m.ids...)
+	j.expect(func() { m.Succeeds() })
+}
+
+// evict has one worker evict another, which hangs or is healthy.
+func (j *job) evict() {
+	m := j.victim()
+	if oneIn(j.rng, 2) {
+		m.Send(string(orderHang))
+		j.dawdle()
+	}
+	asker := j.members[j.rng.IntN(len(j.members))]
+	asker.Send(string(orderEvict) + " " + strings.Trim(fmt.Sprint(m.ids), "[]"))
+	asker.Await(`^evicted `)
+	j.totals.evictions++
+	j.expect(func() { m.Fails("evicted from the job", "called Evict") })
 }
 
 // fail has the replicas of a worker return an error, one after another.

@@ -28,6 +28,8 @@ type record struct {
 	closers []account
 	// abandoned says that a member closed the group, or left, with the call open.
 	abandoned bool
+	// withdrawn are the members at which the call ended because their worker left on cancel.
+	withdrawn []rondo.ID
 }
 
 // account is one member's part in a call.
@@ -57,6 +59,10 @@ func newHistory(journals map[rondo.ID][]entry, clean []rondo.ID) *history {
 				delete(open, e.Ended.callKey)
 				if e.Ended.Step < trusted {
 					records[e.Ended.callKey].add(id, e.Ended)
+				}
+			case e.Withdrew != nil:
+				if r := open[*e.Withdrew]; r != nil {
+					r.withdrawn = append(r.withdrawn, id)
 				}
 			default:
 				for key, r := range open {

@@ -32,6 +32,8 @@ type entry struct {
 	Closes string `json:",omitempty"`
 	// Leaves says that its function is about to return nil.
 	Leaves bool `json:",omitempty"`
+	// Withdrew names a call that has ended because the worker left on cancel. It is empty for a Sync.
+	Withdrew *callKey `json:",omitempty"`
 }
 
 // beginning is written before the call is made, so that a replica with no such
@@ -48,6 +50,8 @@ type beginning struct {
 	Root       rondo.ID
 	RequireAll bool    `json:",omitempty"`
 	Trouble    trouble `json:",omitempty"`
+	// Interruptible says that the script has some member interrupt the group at about this call.
+	Interruptible bool `json:",omitempty"`
 }
 
 // ending is what a call returned.
@@ -67,22 +71,24 @@ type ending struct {
 type class string
 
 const (
-	succeeded  class = "nil"
-	mismatched class = "ErrMismatch"
-	rootLost   class = "ErrRootLost"
-	resized    class = "ErrResized"
-	cancelled  class = "Canceled"
-	timedOut   class = "DeadlineExceeded"
-	refused    class = "refused"
+	succeeded   class = "nil"
+	mismatched  class = "ErrMismatch"
+	rootLost    class = "ErrRootLost"
+	resized     class = "ErrResized"
+	cancelled   class = "Canceled"
+	timedOut    class = "DeadlineExceeded"
+	interrupted class = "ErrInterrupted"
+	refused     class = "refused"
 )
 
 var classErrors = map[class]error{
-	succeeded:  nil,
-	mismatched: rondo.ErrMismatch,
-	rootLost:   rondo.ErrRootLost,
-	resized:    rondo.ErrResized,
-	cancelled:  context.Canceled,
-	timedOut:   context.DeadlineExceeded,
+	succeeded:   nil,
+	mismatched:  rondo.ErrMismatch,
+	rootLost:    rondo.ErrRootLost,
+	resized:     rondo.ErrResized,
+	cancelled:   context.Canceled,
+	timedOut:    context.DeadlineExceeded,
+	interrupted: rondo.ErrInterrupted,
 }
 
 func endingOf(key callKey, result rondo.Result, err error) *ending {

@@ -24,6 +24,7 @@ const (
 	split          kind = "Split"
 	subgroup       kind = "Subgroup"
 	syncing        kind = "Sync"
+	resume         kind = "Resume"
 )
 
 // The kinds that are drawn from. One that is listed twice is drawn twice as often.
@@ -34,7 +35,7 @@ var (
 	}
 	blockingKinds = slices.Concat(backgroundKinds, []kind{reduceShards, reduceShards, mergeShards})
 	groupKinds    = []kind{split, subgroup}
-	allKinds      = slices.Concat(blockingKinds, groupKinds, []kind{syncing})
+	allKinds      = slices.Concat(blockingKinds, groupKinds, []kind{syncing, resume})
 )
 
 func (k kind) in(kinds ...kind) bool { return slices.Contains(kinds, k) }
@@ -57,16 +58,17 @@ func (k kind) sameLength() bool {
 type trouble string
 
 const (
-	differs   trouble = "makes another call"
-	misuses   trouble = "gives a bad argument"
-	givenUp   trouble = "has cancelled"
-	cancels   trouble = "cancels meanwhile"
-	hurries   trouble = "has a short deadline"
-	breaks    trouble = "has an op or a shard that fails"
-	dawdles   trouble = "comes late"
-	deserts   trouble = "closes the group instead"
-	overlaps  trouble = "uses a buffer of an open call"
-	noTrouble trouble = ""
+	differs    trouble = "makes another call"
+	misuses    trouble = "gives a bad argument"
+	givenUp    trouble = "has cancelled"
+	cancels    trouble = "cancels meanwhile"
+	hurries    trouble = "has a short deadline"
+	breaks     trouble = "has an op or a shard that fails"
+	dawdles    trouble = "comes late"
+	deserts    trouble = "closes the group instead"
+	overlaps   trouble = "uses a buffer of an open call"
+	interrupts trouble = "has interrupted the group"
+	noTrouble  trouble = ""
 )
 
 // troubles are those that any call may have.
@@ -79,4 +81,6 @@ var causes = map[trouble]class{
 
 // certain reports whether the call must fail. In other trouble it may be done
 // before the trouble strikes.
-func (t trouble) certain() bool { return t == misuses || t == overlaps || t == givenUp }
+func (t trouble) certain() bool {
+	return t == misuses || t == overlaps || t == givenUp || t == interrupts
+}

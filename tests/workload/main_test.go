@@ -57,6 +57,7 @@ func TestWorkload(t *testing.T) {
 type totals struct {
 	jobs, calls                                            int
 	kills, exits, failures, pauses, freezes, resets, joins int
+	preemptions, evictions                                 int
 
 	kinds   map[kind]int // of the calls that succeeded
 	classes map[class]int
@@ -81,6 +82,6 @@ func (s *totals) String() string {
 	for _, c := range slices.Sorted(maps.Keys(s.classes)) {
 		outcomes = append(outcomes, fmt.Sprint(s.classes[c], " ", c))
 	}
-	return fmt.Sprintf("%d jobs, %d calls (%s), %d kills, %d exits, %d failures, %d pauses, %d freezes, %d resets, %d joins",
-		s.jobs, s.calls, strings.Join(outcomes, ", "), s.kills, s.exits, s.failures, s.pauses, s.freezes, s.resets, s.joins)
+	return fmt.Sprintf("%d jobs, %d calls (%s), %d kills, %d exits, %d failures, %d pauses, %d freezes, %d resets, %d joins, %d preemptions, %d evictions",
+		s.jobs, s.calls, strings.Join(outcomes, ", "), s.kills, s.exits, s.failures, s.pauses, s.freezes, s.resets, s.joins, s.preemptions, s.evictions)
 }

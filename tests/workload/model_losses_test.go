@@ -20,7 +20,7 @@ func (h *history) checkLosses() (broken []error) {
 	left := map[membership]bool{}
 	for id, entries := range h.journals {
 		for _, e := range entries {
-			if e.Leaves || e.Closes != "" {
+			if e.Leaves || e.Withdrew != nil || e.Closes != "" {
 				left[membership{id, e.Closes}] = true
 			}
 		}

@@ -43,6 +43,12 @@ func (s story) call(index int, b beginning, e ending) story {
 	return s.began(b, 0, 1).ended(e, 0, 1)
 }
 
+// withdrew has a replica's worker leave on cancel in the first call.
+func (s story) withdrew(id rondo.ID) story {
+	s[id] = append(s[id], entry{Withdrew: &callKey{Index: 1, Group: "world"}})
+	return s
+}
+
 func success(contributors ...rondo.ID) ending {
 	return ending{Class: succeeded, Result: rondo.Result{Contributors: contributors}}
 }
@@ -61,6 +67,7 @@ func TestTheModelAllowsOnlyWhatIsPromised(t *testing.T) {
 	sum := beginning{Kind: allReduce}
 	sumOfTwo := beginning{Kind: allReduce, Seen: everyone[:2]}
 	send := beginning{Kind: transfer, Seen: []rondo.ID{0, 2}}
+	interruptible := beginning{Kind: allReduce, Interruptible: true}
 	shards := beginning{Kind: reduceShards}
 	for name, c := range map[string]struct {
 		story story
@@ -86,6 +93,13 @@ func TestTheModelAllowsOnlyWhatIsPromised(t *testing.T) {
 		"a bad argument that passed": {story{}.call(1, beginning{Kind: barrier, Trouble: misuses}, success(0, 1)), errFalseSuccess},
 		"a survivor left out":        {story{}.call(1, sum, success(0)), errContributors},
 		"a member counted twice":     {story{}.call(1, sum, success(0, 1, 1)), errContributors},
+
+		"a redo without a leaver": {story{}.began(sum, 2).withdrew(2).call(1, sum, success(0, 1)), nil},
+		"a leaver that counts":    {story{}.began(sum, 2).withdrew(2).call(1, sum, success(0, 1, 2)), errFalseSuccess},
+		"an interruption":         {story{}.call(1, interruptible, ending{Class: interrupted}), nil},
+		"interrupted by nobody":   {story{}.call(1, sum, ending{Class: interrupted}), errNoCause},
+		"interrupted in part": {
+			story{}.began(interruptible, 0, 1).ended(success(0, 1), 0).ended(ending{Class: interrupted}, 1), errOutcomesDiffer},
 
 		"no redo":                 {story{}.call(1, sum, ending{Class: resized}), errNoCause},
 		"a living root lost":      {story{}.call(1, beginning{Kind: reduce}, ending{Class: rootLost}), errNoCause},

@@ -27,11 +27,26 @@ func (h *history) judge() (broken []error) {
 		if len(r.witnesses) == 0 {
 			continue
 		}
-		if err := cmp.Or(r.checkAgreement(), r.checkOutcome(), r.checkBits(bits)); err != nil {
+		if err := r.check(bits); err != nil {
 			broken = append(broken, fmt.Errorf("%w: %v", err, r))
 		}
 	}
 	return append(broken, h.checkLosses()...)
+}
+
+func (r *record) check(bits map[string]uint64) error {
+	saw := func(c class) bool {
+		return slices.ContainsFunc(r.witnesses, func(a account) bool { return a.Class == c })
+	}
+	switch {
+	case !saw(interrupted):
+		return cmp.Or(r.checkAgreement(), r.checkOutcome(), r.checkBits(bits))
+	case !r.typical().began.Interruptible:
+		return errNoCause
+	case saw(succeeded): // Some may have had another error before the interruption.
+		return errOutcomesDiffer
+	}
+	return nil
 }
 
 // typical returns a witness that was a member when the call began, if there is one.
@@ -44,7 +59,8 @@ func (r *record) checkAgreement() error {
 	for _, a := range r.witnesses {
 		same := a.Class == first.Class && a.Error == first.Error && a.Bits == first.Bits && slices.Equal(a.Contributors, first.Contributors)
 		// A joiner's first result leaves out what happened before it was admitted.
-		if a.began.Seen != nil {
+		// And the calls before a Resume may have told only some members of a loss.
+		if a.began.Seen != nil && a.began.Kind != resume {
 			same = same && slices.Equal(a.began.Seen, first.began.Seen) && slices.Equal(a.Lost, first.Lost) && slices.Equal(a.Joined, first.Joined)
 		}
 		if !same || a.Epoch != first.Epoch {
@@ -90,6 +106,8 @@ func (r *record) checkSuccess(a account) error {
 	for _, id := range needed {
 		switch b := r.began[id]; {
 		case !slices.Contains(a.began.Seen, id): // It is a joiner.
+		case slices.Contains(r.withdrawn, id) && (slices.Contains(a.Contributors, id) || a.began.Kind == transfer):
+			return fmt.Errorf("%w, since %d had withdrawn from it", errFalseSuccess, id)
 		case b == nil || b.At > returned:
 			return fmt.Errorf("%w, since %d had not made it", errFalseSuccess, id)
 		case b.Form != a.began.Form:

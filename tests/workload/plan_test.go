@@ -21,6 +21,8 @@ type plan struct {
 	trouble trouble
 	culprit int   // picks the member that makes the trouble
 	lender  *call // an open call of this replica, whose buffer it may overlap
+	// interruptible says that this call, or one that is open with it, has the trouble of that name.
+	interruptible bool
 }
 
 // form is what the members must agree on.

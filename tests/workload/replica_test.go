@@ -26,6 +26,7 @@ const (
 type replica struct {
 	*worker
 	ctx     context.Context
+	life    context.Context // ends when the replica is evicted
 	id      rondo.ID
 	journal *journal
 	step    stepNumber
@@ -155,6 +156,10 @@ func (r *replica) end(c *call, result rondo.Result, err error) error {
 	c.cancel()
 	if wrong := c.trial.verify(result, err); wrong != nil {
 		abort(fmt.Errorf("%v, which returned %+v and %v: %w", c, result, e.Error, wrong))
+	}
+	if withdrew(err) {
+		r.journal.write(entry{Withdrew: &c.key})
+		return err
 	}
 	if errors.Is(err, rondo.ErrEvicted) || errors.Is(err, rondo.ErrNoQuorum) {
 		return err

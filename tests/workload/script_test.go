@@ -53,6 +53,9 @@ func (r *replica) play(s *script) error {
 	if oneIn(s.rng, 12) {
 		return r.allAtOnce(s.overlapping(anywhere))
 	}
+	if oneIn(s.rng, 12) {
+		return r.interruptAndResume(s, pick(s.rng, anywhere...))
+	}
 	switch s.rng.IntN(7) {
 	case 0, 1:
 		return r.oneByOne(s.plans(5, blockingKinds, anywhere...))
@@ -112,6 +115,25 @@ func (r *replica) allAtOnce(background, blocking []plan) error {
 		}
 	}
 	return nil
+}
+
+// interruptAndResume has one member interrupt a group in the midst of some calls, which the others may have begun or not.
+func (r *replica) interruptAndResume(s *script, slot int) error {
+	plans := s.plans(1+s.rng.IntN(20), backgroundKinds, slot)
+	for i := range plans {
+		plans[i].interruptible = true
+		if plans[i].trouble == deserts {
+			plans[i].trouble = dawdles
+		}
+	}
+	plans[s.rng.IntN(len(plans))].trouble = interrupts
+	resumption := s.plans(1, []kind{resume}, slot)
+	resumption[0].trouble = noTrouble
+	resumption[0].requireAll = false
+	if err := r.allAtOnce(plans, nil); err != nil {
+		return err
+	}
+	return r.oneByOne(resumption)
 }
 
 // inParallel gives each group a goroutine.

@@ -52,3 +52,7 @@ func (t typed[T]) makes(members []rondo.ID, run func() (*rondo.Group, rondo.Resu
 		return nil
 	}
 }
+
+func (t typed[T]) resume() {
+	t.trial.run = func() (rondo.Result, error) { return rondo.Resume(t.ctx, t.g, t.opts...) }
+}

@@ -47,7 +47,7 @@ func (a *arithmetic[T]) prepare(c *call) *trial {
 		exclusiveScan: t.exclusiveScan, reduceScatter: t.reduceScatter, reduceShards: t.reduceShards,
 		mergeShards: t.mergeShards, barrier: t.barrier, broadcast: t.broadcast, transfer: t.transfer,
 		allGather: t.allGather, gather: t.gather, scatter: t.scatter, allToAll: t.allToAll,
-		split: t.split, subgroup: t.subgroup,
+		split: t.split, subgroup: t.subgroup, resume: t.resume,
 	}[c.kind]()
 	return t.trial
 }

@@ -7,7 +7,9 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/signal"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -26,12 +28,15 @@ const (
 	orderReport order = "report"
 	// orderReset has it break all its connections.
 	orderReset order = "reset"
+	// orderEvict, followed by IDs, has it evict those.
+	orderEvict order = "evict"
 
 	// After one of these, each replica picks a call that it never makes. It lets
 	// the others wait for a while, and then ends as it was told.
 	orderReturn order = "return"
 	orderFail   order = "fail"
 	orderDie    order = "die"
+	orderHang   order = "hang"
 )
 
 var (
@@ -45,6 +50,7 @@ type worker struct {
 	longest int
 	dir     string
 
+	world atomic.Pointer[rondo.Group] // that of any of its replicas
 	asked atomic.Bool
 	last  atomic.Pointer[order] // how to end, once it has been told
 }
@@ -64,8 +70,15 @@ var workerProgram = procs.Register("workload", func(args []string) error {
 		return err
 	}
 	go w.listen()
-	return rondo.Run(context.Background(), w.runReplica, rondo.WithReplicas(replicas))
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+	return rondo.Run(ctx, w.runReplica, rondo.WithReplicas(replicas), rondo.WithLeaveOnCancel())
 })
+
+// withdrew reports whether a call has ended because its worker left on cancel.
+func withdrew(err error) bool {
+	return errors.Is(err, rondo.ErrClosed) && errors.Is(err, context.Canceled)
+}
 
 // abort ends a worker that has seen a promise broken. Its status is one that
 // the driver never expects.
@@ -77,13 +90,16 @@ func abort(err error) {
 func (w *worker) runReplica(ctx context.Context, world *rondo.Group) error {
 	fmt.Println("started")
 	// Calls get a context that outlives an eviction, so that they tell of it themselves.
-	r := &replica{worker: w, ctx: context.WithoutCancel(ctx)}
+	r := &replica{worker: w, ctx: context.WithoutCancel(ctx), life: ctx}
+	w.world.Store(world)
 	r.groups[0] = group{world, "world"}
 	err := r.run()
 	switch {
 	case errors.Is(err, errToldToReturn):
 		r.journal.write(entry{Leaves: true})
 		return nil
+	case withdrew(err):
+		r.journal.write(entry{Withdrew: &callKey{}})
 	case errors.Is(err, errToldToFail), errors.Is(err, rondo.ErrEvicted), errors.Is(err, rondo.ErrNoQuorum):
 	default:
 		abort(err)
@@ -93,7 +109,10 @@ func (w *worker) runReplica(ctx context.Context, world *rondo.Group) error {
 
 func (w *worker) listen() {
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
-		switch o := order(lines.Text()); o {
+		words := strings.Fields(lines.Text())
+		switch o := order(words[0]); o {
+		case orderEvict:
+			w.evict(words[1:])
 		case orderReport:
 			w.asked.Store(true)
 		case orderReset:
@@ -102,6 +121,18 @@ func (w *worker) listen() {
 			w.last.Store(&o)
 		}
 	}
+}
+
+func (w *worker) evict(numbers []string) {
+	var ids []rondo.ID
+	for _, number := range numbers {
+		id, _ := strconv.Atoi(number)
+		ids = append(ids, rondo.ID(id))
+	}
+	if err := w.world.Load().Evict(context.Background(), ids...); err != nil {
+		abort(err)
+	}
+	fmt.Println("evicted", ids)
 }
 
 // obey ends the replica in place of a call, if the worker was told to end. It
@@ -117,6 +148,9 @@ func (r *replica) obey(c *call) error {
 		return errToldToReturn
 	case orderFail:
 		return errToldToFail
+	case orderHang:
+		<-r.life.Done()
+		return context.Cause(r.life)
 	}
 	_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 	select {}

@@ -136,5 +136,11 @@ func TestADeadlineNamesThoseWhoHadNotBegunTheCall(t *testing.T) {
 		last.cancel()
 		s.wait(beat)
 		s.require(slices.Equal(last.failure.GetRollCall().GetMissing(), []uint32{0, 3}), "the failure is %v", last.failure)
+
+		// A later verdict repeats the failure, and the simulator checks that a latecomer gets the same.
+		s.breakLink(s.workers[0], s.workers[1], 0)
+		s.wait(beat)
+		s.require(group[0].call(smallCall).failure != nil, "the latecomer's call has not failed")
+		s.wait(beat)
 	})
 }

@@ -123,6 +123,7 @@ var noticedBy = map[string]string{
 	"a late request asks again":             "TestAnEvictionThatMissesAViewChangeGetsTheNext",
 	"stragglers take a majority":            "TestAStragglerIsEvictedOnlyOnceAMajorityIsOverdue",
 	"a queued call is begun":                "TestADeadlineNamesThoseWhoHadNotBegunTheCall",
+	"one roll call":                         "TestADeadlineNamesThoseWhoHadNotBegunTheCall",
 	"a peer yields for good":                "TestAPeerThatHasYieldedNeverFoundsAJob",
 	"a peer waits for all that it knows":    "TestEnoughNewPeersWaitForAMemberThatIsSlowToAnswer",
 	"a peer sets its followers free":        "TestPeersChangeToALeaderThatTheyFindLate",

@@ -123,7 +123,7 @@ func (k *work) version(outcome agree.Outcome) *version {
 	v := &version{large: !k.call.Small, result: mix(k.buffer, k.call.Signature)}
 	v.doubted = k.doubted || outcome.Failure != nil && k.inDoubt(k.t.group.Team())
 	if f := outcome.Failure; f != nil {
-		v.failed, v.result = true, mix(uint64(f.GetCause()), uint64(f.GetReplica()), uint64(len(f.GetText())))
+		v.failed, v.result = true, mix(uint64(f.GetCause()), uint64(f.GetReplica()), uint64(len(f.GetText())), digest(f.GetRollCall().GetMissing()))
 	} else if k.shape == admitCall || k.shape == reduceCall { // Their buffers differ by member.
 		v.result = 0
 	}
