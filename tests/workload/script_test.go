@@ -33,6 +33,14 @@ func (s *script) plans(n int, kinds []kind, in ...int) []plan {
 	return plans
 }
 
+// sure draws a call that nothing makes fail.
+func (s *script) sure(k kind, slot int) plan {
+	p := s.plans(1, []kind{k}, slot)[0]
+	p.trouble = noTrouble
+	p.requireAll = false
+	return p
+}
+
 // overlapping draws a call, and another to be made while that is open, to which
 // one member gives a part of the first one's destination.
 func (s *script) overlapping(in []int) (first, second []plan) {
@@ -127,13 +135,15 @@ func (r *replica) interruptAndResume(s *script, slot int) error {
 		}
 	}
 	plans[s.rng.IntN(len(plans))].trouble = interrupts
-	resumption := s.plans(1, []kind{resume}, slot)
-	resumption[0].trouble = noTrouble
-	resumption[0].requireAll = false
+	// Without the barrier, the interruption could also strike a member that is still in the play before.
+	if _, err := r.complete(s.sure(barrier, slot)); err != nil {
+		return err
+	}
 	if err := r.allAtOnce(plans, nil); err != nil {
 		return err
 	}
-	return r.oneByOne(resumption)
+	_, err := r.complete(s.sure(resume, slot))
+	return err
 }
 
 // inParallel gives each group a goroutine.
