@@ -12,10 +12,12 @@
 // contributors, or the same error. When a member dies the call is redone among
 // the rest, and its [Result] says who was lost. After an error the input is
 // intact and the group still works, unless the error is [ErrEvicted],
-// [ErrNoQuorum] or [ErrClosed]. Once a call returns, nothing touches its buffers.
+// [ErrNoQuorum] or [ErrClosed]; after [ErrInterrupted] it first needs [Resume].
+// Once a call returns, nothing touches its buffers.
 //
 // A call with a bad argument or an ended context fails on every member.
 // Cancelling a context asks the job for a verdict, so the call may still succeed.
+// To leave the job when a context ends, as on SIGTERM, see [WithLeaveOnCancel].
 //
 // # Ranks
 //

@@ -33,8 +33,8 @@ var (
 // CallError is the failure of a call, which reads the same on every member. Find it with [errors.As]. It may gain fields.
 type CallError struct {
 	// IDs are the members that it is about: those that have gone, whose calls differ from the most common one, or whose
-	// argument, op or context made the call fail. After a deadline they are the Missing, if any were. It is empty if there are none in particular. Where two calls are equally
-	// common, those named need not be the ones at fault.
+	// argument, op or context made the call fail. After a deadline they are the Missing, if any were. It is empty if there
+	// are none in particular. Where two calls are equally common, those named need not be the ones at fault.
 	IDs []ID
 	// Ranks has the rank of each, as the caller last saw the group, or -1 for one that was no longer in it.
 	Ranks []int

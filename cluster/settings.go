@@ -49,7 +49,8 @@ func parseJoin(text string) ([]address, error) {
 func (s settings) checkAgainst(c Config) error {
 	switch {
 	case s.expected > 1 && c.Source == "":
-		return fmt.Errorf("RONDO_EXPECTED_WORKERS is %d, but RONDO_JOIN is not set: set it to the peers' host:port, or to a name that resolves to all of them", s.expected)
+		return fmt.Errorf("RONDO_EXPECTED_WORKERS is %d, but RONDO_JOIN is not set: "+
+			"set it to the peers' host:port, or to a name that resolves to all of them", s.expected)
 	case s.workers != 0 && s.workers != c.Workers:
 		return fmt.Errorf("RONDO_WORKERS is %d, but by %s there are %d workers: correct it or unset it", s.workers, c.Source, c.Workers)
 	case s.workers == 0 && c.Workers == 1 && len(s.join) > 0:
