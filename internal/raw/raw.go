@@ -14,6 +14,11 @@ func Bytes[T Scalar](s []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*Size[T]())
 }
 
+// Records returns the memory of s, padding included. The caller must have checked that T holds no pointers.
+func Records[T any](s []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(s[0])))
+}
+
 // Slice returns the whole elements in b, or nil if there are none. Portable
 // callers pass memory that is aligned for T.
 func Slice[T Scalar](b []byte) []T {

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/rondo-go/rondo/parts"
+)
+
+const maxStrips = 64
+
+// A strip is some rows of the grid. Its state is their temperatures, its messages are single rows, and its share of the total
+// is the sum of the squares of its changes.
+type (
+	strip   = parts.Part[float64, float64, float64]
+	program = parts.Program[float64, float64, float64]
+)
+
+// plate is a square grid whose top edge is held at 1, and whose other edges at 0.
+type plate struct {
+	size      int
+	steps     int
+	tolerance float64
+}
+
+func (pl plate) strips() int { return min(pl.size, maxStrips) }
+
+func (pl plate) program() program {
+	hot := slices.Repeat([]float64{1}, pl.size)
+	cold := make([]float64, pl.size)
+	scratch := make([]float64, pl.size)
+	return program{
+		Name:  fmt.Sprintf("jacobi %dx%d", pl.size, pl.size),
+		Parts: pl.strips(),
+		Init: func(_ context.Context, s *strip) (float64, error) {
+			s.State = pl.guess(s.Index)
+			pl.sendEdges(s)
+			return 0, nil
+		},
+		Step: func(_ context.Context, s *strip) (float64, error) {
+			above := hot
+			below := cold
+			for from, row := range s.Inbox() {
+				if from < s.Index {
+					above = row
+				} else {
+					below = row
+				}
+			}
+			copy(scratch, above)
+			change := sweep(s.State, scratch, below)
+			pl.sendEdges(s)
+			return change, nil
+		},
+		Combine: func(a, b float64) float64 { return a + b },
+		Done:    func(step int, change float64) bool { return step >= pl.steps || math.Sqrt(change) < pl.tolerance },
+	}
+}
+
+// guess returns a strip's first temperatures, which are rough so that every cell has something to do.
+func (pl plate) guess(index int) []float64 {
+	first := pl.size * index / pl.strips()
+	end := pl.size * (index + 1) / pl.strips()
+	cells := make([]float64, 0, (end-first)*pl.size)
+	for y := first; y < end; y++ {
+		for x := range pl.size {
+			cells = append(cells, float64((31*y+17*x)%64)/64)
+		}
+	}
+	return cells
+}
+
+// sendEdges gives each neighbour the row that borders on it.
+func (pl plate) sendEdges(s *strip) {
+	if s.Index > 0 {
+		s.Send(s.Index-1, s.State[:pl.size]...)
+	}
+	if s.Index < pl.strips()-1 {
+		s.Send(s.Index+1, s.State[len(s.State)-pl.size:]...)
+	}
+}
+
+// sweep makes one Jacobi step on some rows, in place. It overwrites above.
+func sweep(cells, above, below []float64) (change float64) {
+	for width := len(above); len(cells) > width; cells = cells[width:] {
+		change += relax(cells[:width], above, cells[width:])
+	}
+	return change + relax(cells, above, below)
+}
+
+// relax sets each cell of a row to the mean of its neighbours' old values. It leaves the row's own old values in above,
+// where the next row needs them.
+func relax(row, above, below []float64) (change float64) {
+	above = above[:len(row)]
+	below = below[:len(row)]
+	left := 0.0
+	for x, old := range row {
+		right := 0.0
+		if x < len(row)-1 {
+			right = row[x+1]
+		}
+		// The conversions keep Go from fusing two operations on some processors, which would change the bits.
+		mean := float64((above[x] + below[x] + left + right) * 0.25)
+		change += float64((mean - old) * (mean - old))
+		row[x] = mean
+		above[x] = old
+		left = old
+	}
+	return change
+}
