@@ -9,7 +9,7 @@ import (
 	"github.com/rondo-go/rondo/parts"
 )
 
-const maxStrips = 64
+const maxStrips = 32
 
 // A strip is some rows of the grid. Its state is their temperatures, its messages are single rows, and its share of the total
 // is the sum of the squares of its changes.
@@ -28,9 +28,7 @@ type plate struct {
 func (pl plate) strips() int { return min(pl.size, maxStrips) }
 
 func (pl plate) program() program {
-	hot := slices.Repeat([]float64{1}, pl.size)
 	cold := make([]float64, pl.size)
-	scratch := make([]float64, pl.size)
 	return program{
 		Name:  fmt.Sprintf("jacobi %dx%d", pl.size, pl.size),
 		Parts: pl.strips(),
@@ -40,7 +38,7 @@ func (pl plate) program() program {
 			return 0, nil
 		},
 		Step: func(_ context.Context, s *strip) (float64, error) {
-			above := hot
+			var above []float64
 			below := cold
 			for from, row := range s.Inbox() {
 				if from < s.Index {
@@ -49,8 +47,10 @@ func (pl plate) program() program {
 					below = row
 				}
 			}
-			copy(scratch, above)
-			change := sweep(s.State, scratch, below)
+			if s.Index == 0 {
+				above = slices.Repeat([]float64{1}, pl.size)
+			}
+			change := sweep(s.State, above, below)
 			pl.sendEdges(s)
 			return change, nil
 		},
@@ -84,29 +84,33 @@ func (pl plate) sendEdges(s *strip) {
 
 // sweep makes one Jacobi step on some rows, in place. It overwrites above.
 func sweep(cells, above, below []float64) (change float64) {
+	const weight = 0.25
 	for width := len(above); len(cells) > width; cells = cells[width:] {
-		change += relax(cells[:width], above, cells[width:])
+		change += relax(cells[:width], above, cells[width:], weight)
 	}
-	return change + relax(cells, above, below)
+	return change + relax(cells, above, below, weight)
 }
 
-// relax sets each cell of a row to the mean of its neighbours' old values. It leaves the row's own old values in above,
-// where the next row needs them.
-func relax(row, above, below []float64) (change float64) {
+// relax sets each cell of a row to the weighted sum of its neighbours' old values. It leaves the row's own old values in
+// above, where the next row needs them. The weight is an argument because Go would load a constant anew for each cell.
+func relax(row, above, below []float64, weight float64) (change float64) {
 	above = above[:len(row)]
 	below = below[:len(row)]
 	left := 0.0
-	for x, old := range row {
-		right := 0.0
-		if x < len(row)-1 {
-			right = row[x+1]
-		}
+	last := len(row) - 1
+	for x := range last {
+		old := row[x]
 		// The conversions keep Go from fusing two operations on some processors, which would change the bits.
-		mean := float64((above[x] + below[x] + left + right) * 0.25)
-		change += float64((mean - old) * (mean - old))
+		mean := float64((left + above[x] + below[x] + row[x+1]) * weight)
 		row[x] = mean
 		above[x] = old
 		left = old
+		change += square(mean - old)
 	}
-	return change
+	mean := float64((left + above[last] + below[last]) * weight)
+	above[last] = row[last]
+	row[last] = mean
+	return change + square(mean-above[last])
 }
+
+func square(x float64) float64 { return float64(x * x) }

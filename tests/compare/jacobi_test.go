@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/rondo-go/rondo/tests/internal/procs"
@@ -87,7 +86,7 @@ func BenchmarkJacobiDeath(b *testing.B) {
 			}
 		}
 	}
-	printHeading("Workers", strings.Join(columns, " | "), "Longest pause, ms")
+	printHeading(slices.Concat([]string{"Workers"}, columns, []string{"Longest pause, ms"})...)
 	for _, workers := range sizes {
 		row := []string{strconv.Itoa(workers)}
 		for column := range columns {

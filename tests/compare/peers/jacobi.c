@@ -9,15 +9,18 @@
 // relax leaves the row's old values in above, where the next row needs them.
 static double relax(double *restrict row, double *restrict above, const double *restrict below, int size) {
   double change = 0, left = 0;
-  for (int x = 0; x < size; x++) {
-    double old = row[x], right = x < size - 1 ? row[x + 1] : 0;
-    double mean = (above[x] + below[x] + left + right) * 0.25;
-    change += (mean - old) * (mean - old);
+  int last = size - 1;
+  for (int x = 0; x < last; x++) {
+    double old = row[x], mean = (left + above[x] + below[x] + row[x + 1]) * 0.25;
     row[x] = mean;
     above[x] = old;
     left = old;
+    change += (mean - old) * (mean - old);
   }
-  return change;
+  double old = row[last], mean = (left + above[last] + below[last]) * 0.25;
+  row[last] = mean;
+  above[last] = old;
+  return change + (mean - old) * (mean - old);
 }
 
 // hash_in_turn passes an FNV-1a hash from rank to rank, and returns that of the whole grid on the last.
