@@ -1,19 +1,21 @@
 package main
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 )
 
+// maxTitle is the most lines that are taken for a title.
+const maxTitle = 3
+
 var (
 	// word matches a name in quotes, a comment, or a bare name, which ends at a space, a comma or a semicolon.
-	word = regexp.MustCompile(`"(?:[^"]|"")*"|[#%].*|[^\s\pZ,;]+`)
+	word   = regexp.MustCompile(`"(?:[^"]|"")*"|[#%].*|[^\s\pZ,;]+`)
+	number = regexp.MustCompile(`^\d+$`)
 	// heading matches the names that are usually given to the two columns.
 	heading = regexp.MustCompile(`(?i)^(from|source|src)[ _]?(node)?[ _]?(id)?\n(to|target|dst|dest|destination)[ _]?(node)?[ _]?(id)?$`)
 )
@@ -21,27 +23,46 @@ var (
 // readEdges reads a list of edges, one to a line: two names with spaces, tabs, a comma or a semicolon between them. A name
 // that has one of those goes in double quotes. Comments begin with # or %, and the first line may be a heading such as
 // "from,to".
-func readEdges(r io.Reader) (graph, error) {
-	all := links{}
-	lines := bufio.NewScanner(r)
-	number := 1
-	for ; lines.Scan(); number++ {
-		names, err := splitLine(strings.TrimPrefix(lines.Text(), "\uFEFF"))
+func readEdges(text string) (graph, error) {
+	text = strings.NewReplacer("\uFEFF", "", "\r\n", "\n", "\r", "\n").Replace(text)
+	var edges []edge
+	for i, line := range strings.Split(text, "\n") {
+		names, err := splitLine(line)
 		switch {
 		case err != nil:
-			return graph{}, fmt.Errorf("line %d: %w", number, err)
+			return graph{}, fmt.Errorf("line %d: %w", i+1, err)
 		case len(names) == 0:
 		case len(names) != 2:
-			return graph{}, fmt.Errorf("line %d: an edge is two names, not %q: begin a comment with #, and quote a name with spaces", number, names)
-		case len(all) > 0 || !heading.MatchString(strings.Join(names, "\n")):
-			all.add(names[0], names[1])
+			return graph{}, fmt.Errorf("line %d: an edge is two names, not %.40q: begin a comment with #, and quote a name with spaces", i+1, names)
+		case len(edges) == 0 && heading.MatchString(names[0]+"\n"+names[1]):
+		case len(edges) == 0 && heading.MatchString(names[1]+"\n"+names[0]):
+			return graph{}, fmt.Errorf("line %d: the columns are %q: put the source first", i+1, names)
+		default:
+			edges = append(edges, edge{line: i + 1, from: names[0], to: names[1]})
 		}
 	}
-	if err := lines.Err(); err != nil {
-		return graph{}, fmt.Errorf("line %d: %w", number, err)
-	}
-	if len(all) == 0 {
+	return connect(edges)
+}
+
+type edge struct {
+	line     int
+	from, to string
+}
+
+func (e edge) numbered() bool { return number.MatchString(e.from) && number.MatchString(e.to) }
+
+func connect(edges []edge) (graph, error) {
+	if len(edges) == 0 {
 		return graph{}, errors.New("it has no edges: give two names on each line")
+	}
+	// Words above a list of nothing but numbers are more likely a title than an edge.
+	first := slices.IndexFunc(edges, edge.numbered)
+	if first > 0 && first <= maxTitle && !slices.ContainsFunc(edges[first:], func(e edge) bool { return !e.numbered() }) {
+		return graph{}, fmt.Errorf("line %d looks like a heading, since the edges below are numbers: begin it with #, or else move it to the end", edges[0].line)
+	}
+	all := links{}
+	for _, e := range edges {
+		all.add(e.from, e.to)
 	}
 	return all.graph(), nil
 }

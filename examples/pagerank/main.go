@@ -58,12 +58,11 @@ func load(path string) (graph, error) {
 		}
 		return readImports(tree)
 	}
-	f, err := os.Open(path)
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return graph{}, err
 	}
-	defer f.Close()
-	web, err := readEdges(f)
+	web, err := readEdges(string(text))
 	if err != nil {
 		return graph{}, fmt.Errorf("%s: %w", path, err)
 	}

@@ -2,11 +2,13 @@ package partitioned_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/bits"
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/rondo-go/rondo"
 	"github.com/rondo-go/rondo/parts"
@@ -177,5 +179,38 @@ func TestAMemberThatLeavesCleanlyIsReplacedToo(t *testing.T) {
 			}
 			return err
 		}, quiet)
+	})
+}
+
+// A member that is told to stop in the middle of a step must not pass its context's error on to the others.
+func TestAPreemptedMemberLeavesAndTheRestGoOn(t *testing.T) {
+	bubble(t, "", func(t *testing.T) {
+		errs := small.start(t, 3, func(m member) {
+			step := m.p.Step
+			m.p.Step = func(ctx context.Context, c *cell) (float64, error) {
+				if m.g.ID() == 1 && c.Step == 5 {
+					m.Terminate(1)
+					<-ctx.Done()
+					return 0, ctx.Err()
+				}
+				return step(ctx, c)
+			}
+		}, rondo.WithLeaveOnCancel()).Wait()
+		if err := errors.Join(errs[0], errs[2]); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+func TestAStragglersPartsGoToTheOthers(t *testing.T) {
+	bubble(t, "", func(t *testing.T) {
+		errs := small.start(t, 3, func(m member) {
+			if m.g.ID() == 1 {
+				m.after(5, func() { time.Sleep(time.Minute) })
+			}
+		}, rondo.WithStragglerTimeout(10*time.Second)).Wait()
+		if err := errors.Join(errs[0], errs[2]); err != nil || !errors.Is(errs[1], rondo.ErrEvicted) {
+			t.Errorf("the workers got %v", errs)
+		}
 	})
 }
