@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rondo-go/rondo"
+	"github.com/rondo-go/rondo/internal/bulk"
 	"github.com/rondo-go/rondo/internal/link"
 	"github.com/rondo-go/rondo/parts/internal/placement"
 )
@@ -17,7 +18,8 @@ type store struct {
 	plan   placement.Plan // For the present members, by rank.
 
 	copies [][]byte // By part.
-	// drafts receives the next commit, so that the last one stays whole until all have the next. The two then change places.
+	// drafts receives other members' parts of the next commit, so that the last one stays whole until that stands. The two
+	// then change places.
 	drafts [][]byte
 }
 
@@ -124,21 +126,20 @@ func (s *store) repair() error {
 			}
 		}
 	}
-	if err := s.ship(phaseRepair, queues, s.copies); err != nil {
+	stored := func(buf []byte, part int) []byte { return bulk.Append(buf, s.copies[part]) }
+	if err := s.ship(phaseRepair, queues, stored, s.copies); err != nil {
 		return err
 	}
 	s.setHolders(func(part int) []int { return holders[part] })
 	return nil
 }
 
-// commit copies this member's parts to its partners. encode appends one part to a buffer. The commit stands, on all
-// survivors, exactly if its last round succeeds.
-func (s *store) commit(step int, total []byte, final bool, encode func(buf []byte, part int) []byte) error {
+// commit copies this member's parts to its partners. It stands, on all survivors, exactly if its last round succeeds.
+func (s *store) commit(step int, total []byte, final bool, encode encoder) error {
 	var own []int
 	for part, owner := range s.plan.Owners {
 		if owner == s.x.rank {
 			own = append(own, part)
-			s.drafts[part] = encode(s.drafts[part][:0], part)
 		}
 	}
 	queues := make([][]int, len(s.x.members))
@@ -149,10 +150,15 @@ func (s *store) commit(step int, total []byte, final bool, encode func(buf []byt
 	if final {
 		p = phaseFinalCommit
 	}
-	if err := s.ship(p, queues, s.drafts); err != nil {
+	if err := s.ship(p, queues, encode, s.drafts); err != nil {
 		return err
 	}
 	s.copies, s.drafts = s.drafts, s.copies
+	// An owner needs no draft, since its parts stand still during the commit. It can now overwrite its old copies.
+	for _, part := range own {
+		s.copies[part] = encode(s.drafts[part][:0], part)
+		s.drafts[part] = nil
+	}
 	s.record.Step = step
 	s.record.Total = total
 	s.record.Final = final

@@ -15,10 +15,18 @@ const batchSize = 1 << 20
 // everyone stands for all ranks as the destination of a relay.
 const everyone = -1
 
-// appendCopy adds the bytes of a part to an entry.
-func appendCopy(entry []byte, part int, data []byte) []byte {
+// An encoder appends the bytes of a part to a buffer.
+type encoder func(buf []byte, part int) []byte
+
+// appendCopy adds a part to an entry: its number, its length and its bytes.
+func appendCopy(entry []byte, part int, encode encoder) []byte {
 	entry = binary.LittleEndian.AppendUint64(entry, uint64(part))
-	return snapshot.AppendValues(entry, data)
+	lengthAt := len(entry)
+	entry = binary.LittleEndian.AppendUint64(entry, 0)
+	start := len(entry)
+	entry = encode(entry, part)
+	binary.LittleEndian.PutUint64(entry[lengthAt:], uint64(len(entry)-start))
+	return entry
 }
 
 // eachCopy gives take the parts that a rank sent in the last round.
@@ -36,9 +44,9 @@ func (s *store) eachCopy(rank int, take func(part int, data []byte) error) error
 	return nil
 }
 
-// ship sends each rank the parts in its queue, while all other members do the same. It reads them from table, and puts
-// there the ones that arrive. A round's note says whether its sender has more.
-func (s *store) ship(p phase, queues [][]int, table [][]byte) error {
+// ship sends each rank the parts in its queue, while all other members do the same. Those that arrive go into table.
+// A round's note says whether its sender has more.
+func (s *store) ship(p phase, queues [][]int, encode encoder, table [][]byte) error {
 	keep := func(part int, data []byte) error {
 		table[part] = bulk.Append(table[part][:0], data)
 		return nil
@@ -49,7 +57,7 @@ func (s *store) ship(p phase, queues [][]int, table [][]byte) error {
 		for rank := range queues {
 			for len(queues[rank]) > 0 && len(s.x.out[rank]) < batchSize {
 				part := queues[rank][0]
-				s.x.out[rank] = appendCopy(s.x.out[rank], part, table[part])
+				s.x.out[rank] = appendCopy(s.x.out[rank], part, encode)
 				queues[rank] = queues[rank][1:]
 			}
 			waiting += len(queues[rank])
@@ -118,7 +126,7 @@ func (s *store) fillBatch(r relay, first int) (end int, err error) {
 		if err != nil {
 			return 0, err
 		}
-		*entry = appendCopy(*entry, end, data)
+		*entry = appendCopy(*entry, end, func(buf []byte, _ int) []byte { return bulk.Append(buf, data) })
 	}
 	return end, nil
 }

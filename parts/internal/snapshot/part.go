@@ -17,13 +17,14 @@ type Message[M any] struct {
 
 // AppendPart appends a part's state, and then the messages that wait for it, which are in the order of their senders.
 func AppendPart[S, M any](buf []byte, state []S, inbox []Message[M]) []byte {
-	size := numberSize + len(state)*Size[S]()
+	size := len(buf) + numberSize + len(state)*Size[S]()
 	for _, m := range inbox {
 		size += 2*numberSize + len(m.Values)*Size[M]()
 	}
-	if cap(buf)-len(buf) < size {
-		// Growing by appends would copy the state again, and leave a quarter of the memory unused.
-		buf = bulk.Append(bulk.Make[byte](len(buf) + size)[:0], buf)
+	if size > cap(buf) {
+		// Growing by appends would copy the state again, and leave a quarter of the memory unused. What was in the buffer
+		// sets the room to spare, so that many small parts take linear time.
+		buf = bulk.Append(bulk.Make[byte](size + len(buf)/2)[:0], buf)
 	}
 	buf = AppendValues(buf, state)
 	for _, m := range inbox {
