@@ -97,7 +97,7 @@ func (s *solver[S, M, T]) combining(step int, f func()) error {
 		return nil
 	})
 	if err != nil {
-		return s.x.fault(fmt.Errorf("Combine in step %d: %w", step, err))
+		return s.x.fault(fmt.Errorf("in Combine at step %d: %w", step, err))
 	}
 	return nil
 }
@@ -108,7 +108,7 @@ func (s *solver[S, M, T]) done() (done bool, err error) {
 		return nil
 	})
 	if err != nil {
-		return false, s.x.fault(fmt.Errorf("Done after step %d: %w", s.step, err))
+		return false, s.x.fault(fmt.Errorf("in Done after step %d: %w", s.step, err))
 	}
 	return done, nil
 }
@@ -144,7 +144,7 @@ func (s *solver[S, M, T]) visit(part int, data []byte) (err error) {
 		err = guard.Call(func() error { return s.program.Visit(part, s.shown) })
 	}
 	if err != nil {
-		return s.x.fault(fmt.Errorf("Visit of part %d: %w", part, err))
+		return s.x.fault(fmt.Errorf("in Visit of part %d: %w", part, err))
 	}
 	return nil
 }

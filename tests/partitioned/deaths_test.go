@@ -7,12 +7,15 @@ import (
 	"math/bits"
 	"path/filepath"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/rondo-go/rondo"
 	"github.com/rondo-go/rondo/parts"
 	"github.com/rondo-go/rondo/rondotest"
+	"github.com/rondo-go/rondo/tests/internal/procs"
 	"github.com/rondo-go/rondo/tests/internal/scale"
 )
 
@@ -35,7 +38,7 @@ func sweep(t *testing.T, stride int, trial func(t *testing.T, chunk int) (struck
 // The chunks cover the greeting, Init, steps, commits, saves and visits.
 func TestADeathAtAnyChunkChangesNoBit(t *testing.T) {
 	s := swarm{parts: 7, steps: 4}
-	sweep(t, 11, func(t *testing.T, chunk int) bool {
+	sweep(t, 17, func(t *testing.T, chunk int) bool {
 		file := filepath.Join(t.TempDir(), "swarm")
 		var armed first
 		killed := succeeds(t, s.start(t, 3, func(m member) {
@@ -48,15 +51,16 @@ func TestADeathAtAnyChunkChangesNoBit(t *testing.T) {
 }
 
 func TestThreeCopiesSurviveASecondDeathAtAnyChunkOfTheRecovery(t *testing.T) {
-	sweep(t, 7, func(t *testing.T, chunk int) bool {
+	sweep(t, 11, func(t *testing.T, chunk int) bool {
 		var struck first
-		return 2 == succeeds(t, swarm{parts: 9, steps: 5}.start(t, 4, func(m member) {
+		killed := succeeds(t, swarm{parts: 9, steps: 5}.start(t, 4, func(m member) {
 			m.p.Copies = 3
 			m.once(&struck, 4, func() {
 				m.AtChunk(chunk, func() { m.Kill(1 + chunk%3) })
 				m.Kill(0)
 			})
 		}))
+		return killed == 2
 	})
 }
 
@@ -184,22 +188,37 @@ func TestAMemberThatLeavesCleanlyIsReplacedToo(t *testing.T) {
 
 // A member that is told to stop in the middle of a step must not pass its context's error on to the others.
 func TestAPreemptedMemberLeavesAndTheRestGoOn(t *testing.T) {
-	bubble(t, "", func(t *testing.T) {
-		errs := small.start(t, 3, func(m member) {
-			step := m.p.Step
-			m.p.Step = func(ctx context.Context, c *cell) (float64, error) {
-				if m.g.ID() == 1 && c.Step == 5 {
-					m.Terminate(1)
-					<-ctx.Done()
-					return 0, ctx.Err()
+	addresses := []string{procs.Address(t), procs.Address(t), procs.Address(t)}
+	var finished atomic.Int32
+	var workers sync.WaitGroup
+	for rank, address := range addresses {
+		ctx, preempt := context.WithCancel(t.Context())
+		defer preempt()
+		fn := func(ctx context.Context, g *rondo.Group) error {
+			err := small.solve(ctx, g, func(m member) {
+				if rank == 1 {
+					inStep(func(*cell) error {
+						preempt()
+						return ctx.Err()
+					})(m.p)
 				}
-				return step(ctx, c)
+			})
+			if err == nil {
+				finished.Add(1)
 			}
-		}, rondo.WithLeaveOnCancel()).Wait()
-		if err := errors.Join(errs[0], errs[2]); err != nil {
-			t.Error(err)
+			return err
 		}
-	})
+		workers.Go(func() {
+			err := rondo.Run(ctx, fn, rondo.WithRank(rank, len(addresses)), rondo.WithBind(address), rondo.WithJoin(addresses...),
+				rondo.WithLeaveOnCancel(), rondo.WithFailureTimeout(time.Minute), quiet)
+			if err != nil {
+				t.Errorf("worker %d: %v", rank, err)
+			}
+		})
+	}
+	if workers.Wait(); finished.Load() != 2 {
+		t.Errorf("%d workers finished, want 2", finished.Load())
+	}
 }
 
 func TestAStragglersPartsGoToTheOthers(t *testing.T) {

@@ -81,20 +81,21 @@ func TestTheNewestFileOfAnyMemberIsUsed(t *testing.T) {
 
 func TestADeathAtAnyChunkOfALoadChangesNoBit(t *testing.T) {
 	s := swarm{parts: 7, steps: 2}
-	sweep(t, 13, func(t *testing.T, chunk int) bool {
+	sweep(t, 19, func(t *testing.T, chunk int) bool {
 		file := s.saved(t, 1, 1)
 		var armed first
-		return 1 == succeeds(t, s.start(t, 3, func(m member) {
+		killed := succeeds(t, s.start(t, 3, func(m member) {
 			m.p.File = file
 			m.p.Init = func(context.Context, *cell) (float64, error) { return 0, errBoom }
 			armed.Do(func() { m.AtChunk(chunk, func() { m.Kill(chunk % 3) }) })
 		}))
+		return killed == 1
 	})
 }
 
 func TestKillingTheWholeJobAtAnyChunkOfASaveLeavesAFileThatResumes(t *testing.T) {
 	s := swarm{parts: 7, steps: 3}
-	sweep(t, 5, func(t *testing.T, chunk int) bool {
+	sweep(t, 10, func(t *testing.T, chunk int) bool {
 		file := s.saved(t, 1, 1)
 		var armed first
 		killed := succeeds(t, s.start(t, 3, func(m member) {

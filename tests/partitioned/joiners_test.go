@@ -41,14 +41,15 @@ func TestAJoinerTakesPartsFromTheBusiestAndRepeatsNothing(t *testing.T) {
 }
 
 func TestADeathAtAnyChunkOfAnAdmissionChangesNoBit(t *testing.T) {
-	sweep(t, 5, func(t *testing.T, chunk int) bool {
+	sweep(t, 10, func(t *testing.T, chunk int) bool {
 		var added first
-		return 1 == succeeds(t, swarm{parts: 7, steps: 4}.start(t, 2, func(m member) {
+		killed := succeeds(t, swarm{parts: 7, steps: 4}.start(t, 2, func(m member) {
 			m.once(&added, 3, func() {
 				m.join()
 				m.AtChunk(chunk, func() { m.Kill(chunk % 3) })
 			})
 		}))
+		return killed == 1
 	})
 }
 

@@ -48,7 +48,7 @@ func TestOneMembersMistakeIsOneErrorOnAll(t *testing.T) {
 		{sendTo(13), rondo.ErrInvalid, "sent to part 13, but parts run from 0 to 12"},
 		{sendTo(-1), rondo.ErrInvalid, "sent to part -1"},
 		{func(p *program) { p.Init = func(context.Context, *cell) (float64, error) { return 0, errBoom } }, nil, "step 0 of part 5: boom"},
-		{func(p *program) { p.Combine = func(float64, float64) float64 { panic("ouch") } }, nil, "Combine in step 0: panic: ouch"},
+		{func(p *program) { p.Combine = func(float64, float64) float64 { panic("ouch") } }, nil, "Combine at step 0: panic: ouch"},
 		{func(p *program) { p.Done = func(int, float64) bool { panic("ouch") } }, nil, "Done after step 1: panic: ouch"},
 		{func(p *program) { p.Done = func(step int, _ float64) bool { return step == 2 } }, rondo.ErrMismatch, "Done may depend"},
 		{func(p *program) { p.Done = func(step int, _ float64) bool { return step == 3 } }, rondo.ErrMismatch, "Done may depend"},
