@@ -10,17 +10,12 @@ package rondotest
 import (
 	"context"
 	"errors"
-	"fmt"
-	"log/slog"
-	"math"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/rondo-go/rondo"
-	"github.com/rondo-go/rondo/internal/harness"
 	"github.com/rondo-go/rondo/internal/mesh"
-	pb "github.com/rondo-go/rondo/messages"
 )
 
 // linger outlasts a goroutine that proto.actor starts to count dead letters,
@@ -31,27 +26,19 @@ const linger = 20 * time.Millisecond
 // started. Its methods are safe for concurrent use, also from the replicas.
 type Cluster struct {
 	t      testing.TB
-	fn     func(context.Context, *rondo.Group) error
+	main   Program
 	opts   []rondo.Option
 	fabric *mesh.Fabric
 	ctx    context.Context
+	output output
 
 	atChunk, atViewChange trigger
+	deadlock              sync.Once
 
 	mu      sync.Mutex
 	workers []*worker
-}
-
-type worker struct {
-	id       uint64 // set before started closes, as are the next two
-	replicas int
-	victim   harness.Victim
-	started  chan struct{}
-	done     chan struct{}
-	err      error // set before done closes
-
-	killed bool
-	thaw   chan struct{} // nil unless it is frozen
+	// contexts has the Done channels of the contexts that programs were given, which only the test can end.
+	contexts map[<-chan struct{}]bool
 }
 
 // Start starts a job of n founders, each of which calls [rondo.Run] with fn and
@@ -61,32 +48,60 @@ type worker struct {
 // fn may run before Start returns. To use the cluster there, call [From].
 func Start(t testing.TB, n int, fn func(context.Context, *rondo.Group) error, opts ...rondo.Option) *Cluster {
 	t.Helper()
-	if n < 1 {
-		t.Fatalf("rondotest: a cluster needs at least one worker, not %d", n)
+	return StartProgram(t, n, running(fn), opts...)
+}
+
+// running returns the program that calls [rondo.Run] with fn.
+func running(fn func(context.Context, *rondo.Group) error) Program {
+	return func(ctx context.Context, opts ...rondo.Option) error {
+		if fn == nil {
+			return rondo.Run(ctx, nil, opts...)
+		}
+		return rondo.Run(ctx, func(ctx context.Context, g *rondo.Group) error {
+			c := From(ctx)
+			c.mu.Lock()
+			c.contexts[ctx.Done()] = true
+			c.mu.Unlock()
+			return fn(ctx, g)
+		}, opts...)
 	}
-	c := &Cluster{t: t, fn: fn, opts: opts, fabric: mesh.NewFabric()}
+}
+
+func newCluster(t testing.TB, main Program, opts []rondo.Option) *Cluster {
+	c := &Cluster{t: t, main: main, opts: opts, fabric: mesh.NewFabric(), contexts: map[<-chan struct{}]bool{}}
+	c.output.w = t.Output()
 	ctx, cancel := context.WithCancel(context.WithValue(context.Background(), clusterKey{}, c))
 	c.ctx = ctx
 	t.Cleanup(func() {
 		cancel()
-		for i := range c.all() {
-			c.Kill(i)
-		}
+		c.killAll()
 		c.Wait()
 		time.Sleep(linger)
+		c.output.close()
 	})
 	c.fabric.Intercept(c.intercept)
+	return c
+}
+
+// found starts the first n workers, each with an option of its own, and waits for their job to form.
+func (c *Cluster) found(n int, own func(worker int) rondo.Option) {
+	c.t.Helper()
+	switch {
+	case n < 1:
+		c.t.Fatalf("rondotest: a cluster needs at least one worker, not %d", n)
+	case c.main == nil:
+		c.t.Fatalf("rondotest: a cluster needs a program to run")
+	}
 	c.mu.Lock()
-	for rank := range n {
-		c.launch(rondo.WithRank(rank, n))
+	for i := range n {
+		c.launch("", own(i))
 	}
 	c.mu.Unlock()
 	for i := range n {
-		if w := c.worker(i); w.victim == nil {
-			t.Fatalf("rondotest: worker %d did not start: %v", i, c.Err(i))
+		if !c.worker(i).joined {
+			c.t.Fatalf("rondotest: worker %d did not start: %v", i, c.Err(i))
 		}
 	}
-	return c
 }
 
 type clusterKey struct{}
@@ -113,36 +128,9 @@ func Run(t testing.TB, n int, fn func(context.Context, *rondo.Group) error, opts
 // once it has found the job. Its opts apply after the cluster's.
 func (c *Cluster) Add(opts ...rondo.Option) int {
 	c.mu.Lock()
-	i := c.launch(opts...)
+	i := c.launch("", opts...)
 	c.mu.Unlock()
 	c.worker(i)
-	return i
-}
-
-// launch needs mu.
-func (c *Cluster) launch(own ...rondo.Option) int {
-	i, w := len(c.workers), &worker{started: make(chan struct{}), done: make(chan struct{})}
-	c.workers = append(c.workers, w)
-	started := sync.OnceFunc(func() { close(w.started) })
-	ctx := harness.With(c.ctx, harness.Hooks{
-		Getenv: func(string) string { return "" },
-		Attach: func(self *pb.Worker, logger *slog.Logger) mesh.Network {
-			w.id, w.replicas, self.Address = self.GetId(), int(self.GetReplicas()), fmt.Sprintf("rondotest:%d", i)
-			return c.fabric.Attach(self, logger)
-		},
-		Started: func(victim harness.Victim) {
-			w.victim = victim
-			started()
-		},
-	})
-	logger := slog.New(slog.NewTextHandler(c.t.Output(), nil)).With("self", i)
-	// Nothing dials that address: the fabric introduces its workers.
-	opts := append([]rondo.Option{rondo.WithLogger(logger), rondo.WithJoin(fmt.Sprintf("rondotest:%d", math.MaxUint16))}, c.opts...)
-	go func() {
-		defer close(w.done)
-		defer started()
-		w.err = rondo.Run(ctx, c.fn, append(opts, own...)...)
-	}()
 	return i
 }
 
@@ -162,10 +150,14 @@ func (c *Cluster) worker(i int) *worker {
 	return workers[i]
 }
 
-// Err waits for a worker to end, and returns what [rondo.Run] did, or [ErrKilled].
+// Err waits for a worker to end, and returns what [rondo.Run] or its [Program] did, or [ErrKilled].
+//
+// If the job deadlocks meanwhile, Err fails the test with who waits for whom, and kills all workers. It counts only waits
+// that nothing else can end: no open call has a context that the program derived, such as one with a deadline, and each
+// goroutine of the programs waits for a call or a [sync.WaitGroup].
 func (c *Cluster) Err(worker int) error {
 	w := c.worker(worker)
-	<-w.done
+	c.await(w)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if w.killed {

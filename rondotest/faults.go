@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/rondo-go/rondo"
 	"github.com/rondo-go/rondo/internal/harness"
@@ -16,19 +17,30 @@ var ErrKilled = errors.New("rondotest: killed")
 // outside, so its context ends and its calls fail.
 func (c *Cluster) Kill(worker int) {
 	w := c.worker(worker)
-	select {
-	case <-w.done:
-		c.Thaw(worker)
+	if w.ended() {
+		c.thaw(w)
 		return
-	default:
 	}
 	c.mu.Lock()
 	w.killed = true
+	l := w.life
 	c.mu.Unlock()
-	if w.victim != nil {
-		c.fabric.Crash(w.id)
-		w.victim.Stop(fmt.Errorf("%w: %w", rondo.ErrEvicted, ErrKilled))
-		c.Thaw(worker)
+	why := fmt.Errorf("%w: %w", rondo.ErrEvicted, ErrKilled)
+	c.crash(w, l, why)
+	if l.victim == nil {
+		w.cancel(why)
+		return
+	}
+	// The context ends only once the calls have failed, which would otherwise count as cancelled.
+	go func() {
+		_ = l.victim.Wait() // That is why, unless the worker had stopped already.
+		w.cancel(why)
+	}()
+}
+
+func (c *Cluster) killAll() {
+	for i := range c.all() {
+		c.Kill(i)
 	}
 }
 
@@ -60,12 +72,12 @@ func (c *Cluster) StopActor(a Actor) { c.strike(a, false) }
 func (c *Cluster) CrashActor(a Actor) { c.strike(a, true) }
 
 func (c *Cluster) strike(a Actor, panics bool) {
-	w := c.worker(a.worker)
-	if a.replica < 0 || a.replica >= w.replicas {
-		c.t.Fatalf("rondotest: worker %d has no replica %d: they run from 0 to %d", a.worker, a.replica, w.replicas-1)
+	l := c.lifeOf(c.worker(a.worker))
+	if a.replica < 0 || a.replica >= l.replicas {
+		c.t.Fatalf("rondotest: worker %d has no replica %d: they run from 0 to %d", a.worker, a.replica, l.replicas-1)
 	}
-	if w.victim != nil {
-		w.victim.Strike(a.kind, a.replica, panics)
+	if l.victim != nil {
+		l.victim.Strike(a.kind, a.replica, panics)
 	}
 }
 
@@ -75,19 +87,21 @@ func (c *Cluster) Freeze(worker int) {
 	w := c.worker(worker)
 	thaw := make(chan struct{})
 	c.mu.Lock()
-	running := w.thaw == nil && w.victim != nil && !w.killed
+	victim := w.life.victim
+	running := w.thaw == nil && victim != nil && !w.killed
 	if running {
 		w.thaw = thaw
 	}
 	c.mu.Unlock()
 	if running {
-		w.victim.Freeze(thaw)
+		victim.Freeze(thaw)
 	}
 }
 
 // Thaw lets a frozen worker run again.
-func (c *Cluster) Thaw(worker int) {
-	w := c.worker(worker)
+func (c *Cluster) Thaw(worker int) { c.thaw(c.worker(worker)) }
+
+func (c *Cluster) thaw(w *worker) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if w.thaw != nil {
@@ -97,7 +111,7 @@ func (c *Cluster) Thaw(worker int) {
 }
 
 // Cut silently drops what one worker sends to another, until Heal.
-func (c *Cluster) Cut(from, to int) { c.fabric.Cut(c.worker(from).id, c.worker(to).id) }
+func (c *Cluster) Cut(from, to int) { c.fabric.Cut(c.id(from), c.id(to)) }
 
 // Partition cuts the given workers off from all the rest, both ways, until Heal.
 func (c *Cluster) Partition(side ...int) {
@@ -117,4 +131,20 @@ func (c *Cluster) Heal() { c.fabric.Heal() }
 
 // Reset breaks the connections between two workers, losing what is in flight.
 // They connect again.
-func (c *Cluster) Reset(a, b int) { c.fabric.Reset(c.worker(a).id, c.worker(b).id) }
+func (c *Cluster) Reset(a, b int) { c.fabric.Reset(c.id(a), c.id(b)) }
+
+// Delay makes what one worker sends to another take d to arrive, or no time for 0. Messages overlap on the way, as on a
+// long link. News of a crash is not delayed.
+func (c *Cluster) Delay(from, to int, d time.Duration) {
+	c.fabric.Delay(c.id(from), c.id(to), c.checkDelay(d))
+}
+
+// DelayAll is [Cluster.Delay] for every link, both ways, and for those of later workers too. It replaces all earlier delays.
+func (c *Cluster) DelayAll(d time.Duration) { c.fabric.DelayAll(c.checkDelay(d)) }
+
+func (c *Cluster) checkDelay(d time.Duration) time.Duration {
+	if d < 0 {
+		c.t.Fatalf("rondotest: a delay cannot be negative, as %v is", d)
+	}
+	return d
+}

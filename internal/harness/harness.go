@@ -27,6 +27,8 @@ type Victim interface {
 	Strike(target Actor, replica int, panics bool)
 	Freeze(thaw <-chan struct{})
 	Stop(error)
+	Wait() error
+	Waits() (replicas []Waits, settled bool)
 }
 
 // Hooks replace parts of a worker. Each is optional.

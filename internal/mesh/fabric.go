@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"log/slog"
 	"sync"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -19,6 +20,9 @@ type Fabric struct {
 	cuts      map[direction]bool
 	wires     map[wireID]*wire
 	intercept func(from, to uint64, m proto.Message)
+
+	delays     map[direction]time.Duration
+	usualDelay time.Duration // for the directions that have none of their own
 }
 
 type direction struct{ from, to uint64 }
@@ -29,6 +33,7 @@ func NewFabric() *Fabric {
 		workers: make(map[uint64]*attached),
 		cuts:    make(map[direction]bool),
 		wires:   make(map[wireID]*wire),
+		delays:  make(map[direction]time.Duration),
 	}
 }
 

@@ -2,6 +2,7 @@ package mesh
 
 import (
 	"context"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 )
@@ -21,6 +22,8 @@ type wire struct {
 	// emptied counts the times that the queue was dropped, so that a message
 	// already taken from it is dropped too.
 	emptied int
+	// disturbed wakes the goroutine from a delay when that count goes up.
+	disturbed chan struct{}
 	// dropped: a cut has swallowed a message.
 	dropped bool
 	// idle is closed when the goroutine ends, and nil if there is none.
@@ -32,6 +35,7 @@ type transit struct {
 	kind transitKind
 	parcel
 	size int
+	due  time.Time // zero on a link with no delay
 }
 
 type transitKind uint8
@@ -51,7 +55,7 @@ func (f *Fabric) enqueue(from *attached, to link, t transit) {
 	}
 	id := wireID{from.self.Id, to}
 	if f.wires[id] == nil {
-		f.wires[id] = new(wire)
+		f.wires[id] = &wire{disturbed: make(chan struct{}, 1)}
 	}
 	w := f.wires[id]
 	if f.swallows(id, w, t) {
@@ -61,6 +65,7 @@ func (f *Fabric) enqueue(from *attached, to link, t transit) {
 		w.empty()
 		t = transit{kind: lost}
 	}
+	t.due = f.dueTime(direction{id.from, id.worker})
 	w.queue, w.queued = append(w.queue, t), w.queued+t.size+messageOverhead
 	if w.idle == nil {
 		w.idle = make(chan struct{})
@@ -80,6 +85,9 @@ func (f *Fabric) run(from *attached, id wireID, w *wire) {
 		t, emptied, ok := f.next(id, w)
 		if !ok {
 			return
+		}
+		if !f.travel(w, t, emptied) {
+			continue
 		}
 		if t.kind == carrying {
 			t = f.inspect(from, id, t)
@@ -155,6 +163,10 @@ func (f *Fabric) empty(d direction) {
 func (w *wire) empty() {
 	w.queue, w.queued = nil, 0
 	w.emptied++
+	select {
+	case w.disturbed <- struct{}{}:
+	default:
+	}
 }
 
 // awaitIdle waits for the goroutines that the chosen wires have now.

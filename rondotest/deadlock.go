@@ -1,0 +1,129 @@
+package rondotest
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rondo-go/rondo/internal/harness"
+)
+
+const (
+	// lookInterval is how often a test that waits for a worker looks for a deadlock.
+	lookInterval = 250 * time.Millisecond
+	// looks is how often in a row it must see the same one. Replicas answer one by one, so a single look may show waits
+	// that never held at the same time.
+	looks = 3
+)
+
+// await waits for a worker to end. If the job is deadlocked it fails the test, and kills all workers.
+func (c *Cluster) await(w *worker) {
+	ticker := time.NewTicker(lookInterval)
+	defer ticker.Stop()
+	var last string
+	for seen := 0; ; {
+		select {
+		case <-w.done:
+			return
+		case <-ticker.C:
+		}
+		waits := c.describeStandstill()
+		if waits != last {
+			seen = 0
+		}
+		last = waits
+		seen++
+		// Listing goroutines stops the whole process for a moment, so it is done ever more seldom while nothing changes.
+		due := seen >= looks && (seen < 4*looks || seen%(4*looks) == 0)
+		if waits != "" && due && c.programsAreBlocked() && c.describeStandstill() == waits {
+			c.deadlock.Do(func() {
+				c.t.Errorf("rondotest: deadlock: every replica waits for another\n%s", waits)
+				c.killAll()
+			})
+		}
+	}
+}
+
+// describeStandstill says who waits for whom, if every replica has an open call and none of those can end unless a program
+// makes another. Otherwise it returns "".
+func (c *Cluster) describeStandstill() string {
+	replicas := c.gatherWaits()
+	byID := map[uint32]harness.Waits{}
+	for _, r := range replicas {
+		if len(r.Calls) == 0 || slices.ContainsFunc(r.Contexts, c.mayEnd) {
+			return ""
+		}
+		byID[r.Replica] = r
+	}
+	var lines []string
+	for _, r := range replicas {
+		for _, call := range r.Calls {
+			whom := awaited(call, r.Replica, byID)
+			if whom == "" {
+				return ""
+			}
+			lines = append(lines, fmt.Sprintf("replica %d waits for %s in %s", r.Replica, whom, call.What))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// gatherWaits returns nil if a fault or a view change is under way.
+func (c *Cluster) gatherWaits() (replicas []harness.Waits) {
+	if !c.fabric.Quiet() {
+		return nil
+	}
+	for _, w := range c.all() {
+		c.mu.Lock()
+		victim, frozen := w.life.victim, w.thaw != nil
+		c.mu.Unlock()
+		if w.ended() {
+			continue
+		}
+		if victim == nil || frozen {
+			return nil
+		}
+		waits, settled := victim.Waits()
+		if !settled {
+			return nil
+		}
+		replicas = append(replicas, waits...)
+	}
+	return replicas
+}
+
+// mayEnd reports whether a context has ended, or is one that the program may end by itself.
+func (c *Cluster) mayEnd(ctx context.Context) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return ctx.Err() != nil || ctx.Done() != nil && !c.contexts[ctx.Done()]
+}
+
+// awaited names the replicas that have not made a call. It returns "" if all have, or if the call is about to end
+// because a member has gone or has made another.
+func awaited(call harness.OpenCall, self uint32, replicas map[uint32]harness.Waits) string {
+	mismatches := func(other harness.OpenCall) bool {
+		return other.Group == call.Group && other.Number == call.Number && other.Signature != call.Signature
+	}
+	var missing []uint32
+	for _, id := range call.Members {
+		r, lives := replicas[id]
+		if !lives || slices.ContainsFunc(r.Calls, mismatches) {
+			return ""
+		}
+		if id != self && (call.AnySender || r.Begun[call.Group] <= call.Number) {
+			missing = append(missing, id)
+		}
+	}
+	switch {
+	case len(missing) == 0:
+		return ""
+	case len(missing) == 1:
+		return fmt.Sprint("replica ", missing[0])
+	case call.AnySender:
+		return fmt.Sprint("any of replicas ", missing)
+	}
+	return fmt.Sprint("replicas ", missing)
+}
