@@ -21,5 +21,6 @@
 // A step during which the job loses a member is undone and run again among the
 // rest, so each sample of an epoch reaches the variables exactly once. Between
 // steps, joiners are admitted and given the variables and the input position.
-// [Strategy.Save] and [Strategy.Restore] cover the loss of the whole job.
+// [Strategy.Save] and [Strategy.Restore] cover the loss of the whole job,
+// and [Preemption] a shutdown of some or all workers.
 package strategy

@@ -21,6 +21,8 @@ type Launcher struct {
 	// Devices makes a job of this process alone, with a replica on each device.
 	// They are its first CPUs, in any order, such as "/cpu:0" and "/cpu:1".
 	Devices []string
+	// Preemption, if not nil, says what to do when the context given to Run ends.
+	Preemption *Preemption
 
 	mu      sync.Mutex
 	logical int
@@ -56,6 +58,9 @@ func (l *Launcher) Run(ctx context.Context, fn func(context.Context, *Strategy) 
 		hooks := harness.From(ctx)
 		hooks.Getenv = l.Resolver
 		ctx = harness.With(ctx, hooks)
+	}
+	if l.Preemption != nil {
+		return rondo.Run(ctx, l.Preemption.PerWorker(fn), opts...)
 	}
 	return rondo.Run(ctx, PerWorker(fn), opts...)
 }

@@ -22,6 +22,8 @@ import (
 // its steps, unless [Strategy.Sync] was called first. A joiner runs the program
 // from its start, and enters the loop at the step that the others have reached.
 // If its variables or datasets differ from the job's, it alone gets an error.
+//
+// Under a [Preemption], the steps of any dataset may end with [ErrPreempted].
 func Steps[T, R any](ctx context.Context, d *Dataset[T], fn func(context.Context, *Replica, Batch[T]) (R, error)) iter.Seq2[PerReplica[R], error] {
 	return func(yield func(PerReplica[R], error) bool) {
 		st := &stepper[T, R]{input: d.in, stream: d.stream, fn: fn}
@@ -49,10 +51,8 @@ func (st *stepper[T, R]) next(ctx context.Context) (PerReplica[R], error) {
 		return nil, err
 	}
 	for {
-		if s.isDoor(st.name) {
-			if _, err := s.admit(ctx); err != nil {
-				return nil, err
-			}
+		if _, err := s.betweenSteps(ctx, s.isDoor(st.name)); err != nil {
+			return nil, err
 		}
 		if s.joining() {
 			return nil, errJoining

@@ -27,7 +27,7 @@ func (s *Strategy) Sync(ctx context.Context) (rondo.Result, error) {
 	if !s.isDoor("") {
 		return rondo.Result{}, fmt.Errorf("strategy: the steps of dataset %q admit this program's joiners: leave out Sync", *s.door)
 	}
-	return s.admit(ctx)
+	return s.betweenSteps(ctx, true)
 }
 
 // isDoor reports whether joiners are admitted at a place in the program. Only
@@ -41,20 +41,22 @@ func (w *worker) isDoor(place string) bool {
 
 // admit repeats rondo.Sync until it admits nobody. A joiner compares itself with
 // the job after its own Sync's last call, so only the next shows whether it stayed.
-func (s *Strategy) admit(ctx context.Context) (rondo.Result, error) {
-	var lost, joined []rondo.ID
+func (s *Strategy) admit(ctx context.Context) (result rondo.Result, err error) {
 	for {
-		result, err := s.syncOnce(ctx)
-		settled := err != nil || len(result.Joined) == 0
-		lost = append(lost, result.Lost...)
-		joined = append(joined, result.Joined...)
-		if settled {
-			result.Lost = lost
-			members := s.groups[0].Members()
-			result.Joined = slices.DeleteFunc(joined, func(id rondo.ID) bool { return !slices.Contains(members, id) })
+		synced, err := s.syncOnce(ctx)
+		if result = s.follow(result, synced); err != nil || len(synced.Joined) == 0 {
 			return result, err
 		}
 	}
+}
+
+// follow returns the result of two calls as if they had been one.
+func (w *worker) follow(first, second rondo.Result) rondo.Result {
+	second.Lost = slices.Concat(first.Lost, second.Lost)
+	second.Joined = slices.DeleteFunc(slices.Concat(first.Joined, second.Joined), func(id rondo.ID) bool {
+		return !slices.Contains(w.groups[0].Members(), id)
+	})
+	return second
 }
 
 func (s *Strategy) syncOnce(ctx context.Context) (result rondo.Result, err error) {

@@ -34,7 +34,7 @@ func (s *Strategy) terms() terms {
 	if *s.door != "" {
 		place = fmt.Sprintf("the steps of dataset %q", *s.door)
 	}
-	all["the program"] = term{Properties: map[string]string{"place that admits joiners": place}}
+	all["the program"] = term{Properties: map[string]string{"place that admits joiners": place, "use of Preemption": fmt.Sprint(s.notice != nil)}}
 	for name, v := range s.variables {
 		all[fmt.Sprintf("variable %q", name)] = v.term()
 	}

@@ -29,6 +29,8 @@ type worker struct {
 	jobTerms terms // what the job told it when it was admitted
 	hasRead  bool  // some source has given it input
 
+	notice *notice // nil unless the job has a Preemption
+
 	streamClosers []func() // one for each dataset
 	gradients     extent.Claims
 

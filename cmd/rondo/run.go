@@ -3,9 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -17,7 +15,7 @@ import (
 // runFlags holds the flags of "rondo run" as they were typed.
 type runFlags struct {
 	workers, restarts    int
-	kills                []string
+	kills, terms, adds   []string
 	transport, algorithm string
 	noPrefix             bool
 }
@@ -40,6 +38,9 @@ failed or nobody finished.`,
   # Kill worker 0 a second after the job has formed, and replace it.
   rondo run -n 4 --kill 0@1s --restart 1 ./examples/elastic
 
+  # Ask worker 0 to leave after a second, and add two workers after two.
+  rondo run -n 3 --term 0@1s --add 2@2s ./examples/elastic
+
   # Keep the output fit for a pipe.
   rondo run -n 2 --transport tcp --no-prefix rondo bench --json > tcp.json`,
 		DisableFlagsInUseLine: true,
@@ -54,12 +55,15 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	set.SetInterspersed(false)
 	set.IntVarP(&f.workers, "workers", "n", 0, fmt.Sprintf("start `N` workers, from 1 to %d", launch.MaxWorkers))
 	set.StringSliceVar(&f.kills, "kill", nil, "kill a worker, as `RANK@DELAY` from when the job has formed; repeatable")
-	set.IntVar(&f.restarts, "restart", 0, "replace up to `N` dead workers with joiners")
+	set.StringSliceVar(&f.terms, "term", nil, "send SIGTERM to a worker, as `RANK@DELAY` or all@DELAY; repeatable")
+	set.StringSliceVar(&f.adds, "add", nil, "start joiners, as `COUNT@DELAY`; repeatable")
+	set.IntVar(&f.restarts, "restart", 0, "replace up to `N` dead or terminated workers with joiners")
 	set.StringVar(&f.transport, "transport", "", "set RONDO_TRANSPORT to `NAME`: "+strings.Join(link.TransportNames, ", "))
 	set.StringVar(&f.algorithm, "algorithm", "", "set RONDO_ALGORITHM to `NAME`: "+strings.Join(algorithmNames, ", "))
 	set.BoolVar(&f.noPrefix, "no-prefix", false, "do not prefix lines with the rank")
 	complete(cmd, map[string][]string{
-		"workers": nil, "kill": nil, "restart": nil, "transport": link.TransportNames, "algorithm": algorithmNames,
+		"workers": nil, "kill": nil, "term": nil, "add": nil,
+		"restart": nil, "transport": link.TransportNames, "algorithm": algorithmNames,
 	})
 }
 
@@ -67,7 +71,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.check(args); err != nil {
 		return err
 	}
-	kills, err := f.parseKills()
+	events, err := f.parseEvents()
 	if err != nil {
 		return err
 	}
@@ -76,7 +80,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	status, err := launch.Run(launch.Plan{
-		Command: args, Env: env, Workers: f.workers, Restarts: f.restarts, Kills: kills,
+		Command: args, Env: env, Workers: f.workers, Restarts: f.restarts, Events: events,
 		Prefix: !f.noPrefix, Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(),
 	})
 	if err != nil {
@@ -95,26 +99,6 @@ func (f *runFlags) check(args []string) error {
 		return errors.New("no command: name a program or a Go package directory, as in 'rondo run -n 2 ./examples/allreduce'")
 	}
 	return nil
-}
-
-func (f *runFlags) parseKills() ([]launch.Kill, error) {
-	var kills []launch.Kill
-	for _, text := range f.kills {
-		if strings.TrimSpace(text) == "" {
-			continue // after a trailing comma
-		}
-		rankText, delayText, _ := strings.Cut(text, "@")
-		rank, rankErr := strconv.Atoi(strings.TrimSpace(rankText))
-		delay, delayErr := time.ParseDuration(strings.ToLower(strings.Join(strings.Fields(delayText), "")))
-		if rankErr != nil || delayErr != nil || rank < 0 || delay < 0 {
-			return nil, fmt.Errorf("--kill %q: write RANK@DELAY, as in 0@1s or 2@500ms", text)
-		}
-		if rank-f.workers >= f.restarts {
-			return nil, fmt.Errorf("--kill %q: the workers are numbered 0 to %d", text, f.workers+f.restarts-1)
-		}
-		kills = append(kills, launch.Kill{Worker: rank, Delay: delay})
-	}
-	return kills, nil
 }
 
 // variables returns the settings that the flags make. A flag that was not

@@ -10,6 +10,9 @@
 #SBATCH --time=10
 # Keep the allocation when a node fails.
 #SBATCH --no-kill
+# Send the tasks SIGTERM at least 30 s before the time limit, so that they can
+# leave or save a checkpoint.
+#SBATCH --signal=TERM@30
 set -eu
 : "${1:?name the program to run, and its arguments}"
 

@@ -31,10 +31,18 @@ spec:
   parallelism: 4
   # Failures count against their own index, and never end the other pods.
   backoffLimitPerIndex: 3
+  # A pod that is preempted or drained does not count as one.
+  podFailurePolicy:
+    rules:
+      - action: Ignore
+        onPodConditions:
+          - {type: DisruptionTarget, status: "True"}
   template:
     spec:
       subdomain: elastic
       restartPolicy: Never
+      # The time from SIGTERM to SIGKILL. A strategy's Preemption.Grace equals it.
+      terminationGracePeriodSeconds: 30
       automountServiceAccountToken: false
       # Losing one node should not silence half the workers.
       topologySpreadConstraints:
@@ -47,7 +55,9 @@ spec:
       containers:
         - name: worker
           image: registry.example.com/elastic:v1
-          args: ["--rounds", "6000"]
+          # On SIGTERM the worker leaves the job cleanly. With status 0 its index
+          # could count as complete, and get no replacement.
+          args: ["--rounds", "6000", "--term-status", "143"]
           env:
             - name: RONDO_WORKERS
               value: "4"

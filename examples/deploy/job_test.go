@@ -87,6 +87,9 @@ func TestManifest(t *testing.T) {
 		"all founders run at once":       job.Spec.Completions != nil && is(job.Spec.Parallelism, *job.Spec.Completions),
 		"failures count by index":        job.Spec.BackoffLimitPerIndex != nil && pod.RestartPolicy == corev1.RestartPolicyNever,
 		"no failure ends the other pods": job.Spec.BackoffLimit == nil && job.Spec.MaxFailedIndexes == nil,
+		"a preempted pod is replaced":    slices.Contains(pod.Containers[0].Args, "--term-status"),
+		"preemption is no failure":       job.Spec.PodFailurePolicy != nil && job.Spec.PodFailurePolicy.Rules[0].Action == batchv1.PodFailurePolicyActionIgnore,
+		"pods have the default Grace":    is(pod.TerminationGracePeriodSeconds, 30),
 		"only a majority goes on":        podEnvironment(job, 0)("RONDO_MAJORITY") == "true",
 	} {
 		if !kept {

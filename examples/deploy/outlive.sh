@@ -4,6 +4,8 @@
 #
 #   torchrun --nproc-per-node 4 --no-python examples/deploy/outlive.sh ./elastic
 : "${1:?name the program to run, and its arguments}"
+# A launcher sends SIGTERM to the worker too. This waits while it leaves or saves.
+trap : TERM
 "$@"
 status=$?
 [ "$status" -gt 128 ] || exit "$status"

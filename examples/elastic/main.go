@@ -2,6 +2,7 @@
 // late, or replaces a dead one, gets the count so far from Sync:
 //
 //	go run ./cmd/rondo run -n 3 --restart 1 --kill 0@1s ./examples/elastic
+//	go run ./cmd/rondo run -n 3 --term 0@1s --add 2@2s ./examples/elastic
 //
 // The estimate is the same whoever dies and whoever joins.
 package main
@@ -14,6 +15,9 @@ import (
 	"fmt"
 	"log"
 	"math/rand/v2"
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/rondo-go/rondo"
@@ -25,6 +29,8 @@ var (
 	rounds  = flag.Uint64("rounds", 200, "how many rounds of darts to throw")
 	pace    = flag.Duration("pace", 20*time.Millisecond, "the pause between rounds")
 	minimum = flag.Int("min", 1, "with fewer workers than this, wait for more")
+	// A supervisor may take 0 to mean that the work is done, and start no replacement.
+	termStatus = flag.Uint("term-status", 0, "the exit status of a worker that has left on a signal")
 )
 
 // progress is all that a newcomer needs to know.
@@ -35,11 +41,21 @@ func (p *progress) UnmarshalBinary(data []byte) error { return json.Unmarshal(da
 
 func main() {
 	log.SetFlags(0)
-	if flag.Parse(); *rounds == 0 {
+	flag.Parse()
+	switch {
+	case *rounds == 0:
 		log.Fatal("--rounds must be at least 1")
+	case *termStatus > 255:
+		log.Fatal("--term-status must be from 0 to 255")
 	}
-	if err := rondo.Run(context.Background(), estimate, rondo.WithMinReplicas(*minimum)); err != nil {
+	// On SIGTERM this worker leaves, and the others take over its shards.
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	if err := rondo.Run(ctx, estimate, rondo.WithMinReplicas(*minimum), rondo.WithLeaveOnCancel()); err != nil {
 		log.Fatal(err)
+	}
+	if ctx.Err() != nil {
+		os.Exit(int(*termStatus))
 	}
 }
 

@@ -9,6 +9,10 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
 
 	"github.com/rondo-go/rondo"
 	"github.com/rondo-go/rondo/examples/internal/mnist"
@@ -19,7 +23,8 @@ var (
 	dataDir    = flag.String("data", "/usr/share/datasets/fashion-mnist", "directory of the four IDX files")
 	epochs     = flag.Int("epochs", 3, "passes over the training set")
 	batchSize  = flag.Int("batch", 240, "images in a step, over all workers")
-	checkpoint = flag.String("checkpoint", "", "file to resume from, and to save after each epoch")
+	checkpoint = flag.String("checkpoint", "", "file to resume from, and to save after each epoch and on SIGTERM to all")
+	grace      = flag.Duration("grace", 30*time.Second, "the time from SIGTERM until a worker is killed")
 )
 
 func main() {
@@ -29,7 +34,11 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	err = rondo.Run(context.Background(), strategy.PerWorker(func(ctx context.Context, s *strategy.Strategy) error {
+	// On SIGTERM to some workers the rest train on. On SIGTERM to all they save a checkpoint.
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	preemption := strategy.Preemption{Checkpoint: *checkpoint, Grace: *grace}
+	err = rondo.Run(ctx, preemption.PerWorker(func(ctx context.Context, s *strategy.Strategy) error {
 		return train(ctx, s, examplesOf(trainSet), examplesOf(testSet))
 	}))
 	if err != nil {

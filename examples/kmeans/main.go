@@ -11,6 +11,9 @@ import (
 	"log"
 	"math"
 	"math/rand/v2"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/rondo-go/rondo"
 )
@@ -26,13 +29,16 @@ func main() {
 	if flag.NArg() > 0 || data.clusters < 1 || data.clusters > maxClusters || data.points < data.clusters || data.points > maxPoints {
 		log.Fatalf("usage: kmeans [-k 1..%d] [-points k..%d]", maxClusters, maxPoints)
 	}
-	err := rondo.Run(context.Background(), func(ctx context.Context, g *rondo.Group) error {
+	// On SIGTERM this worker leaves, and the others take over its shards.
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	err := rondo.Run(ctx, func(ctx context.Context, g *rondo.Group) error {
 		centres, rounds, err := cluster(ctx, g, data)
 		if err == nil {
 			fmt.Printf("%d rounds: %.4f\n", rounds, centres)
 		}
 		return err
-	})
+	}, rondo.WithLeaveOnCancel())
 	if err != nil {
 		log.Fatal(err)
 	}

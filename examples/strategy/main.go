@@ -1,15 +1,19 @@
 // Strategy is a tour of data-parallel training. It fits y = 3x + 2, alone or as
-// any number of workers, of which any may be killed:
+// any number of workers, of which any may be killed or preempted:
 //
 //	go run ./cmd/rondo run -n 3 ./examples/strategy -checkpoint fit.safetensors
 package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
 	"os"
+	"os/signal"
+	"syscall"
+	"time"
 
 	"github.com/rondo-go/rondo"
 	"github.com/rondo-go/rondo/strategy"
@@ -19,12 +23,17 @@ import (
 var (
 	replicas   = flag.Int("replicas", 2, "replicas in each worker")
 	epochs     = flag.Int("epochs", 10, "passes over the data")
-	checkpoint = flag.String("checkpoint", "", "file to resume from, and to save after each epoch")
+	checkpoint = flag.String("checkpoint", "", "file to resume from, and to save after each epoch and on SIGTERM to all")
+	grace      = flag.Duration("grace", 30*time.Second, "the time from SIGTERM until a worker is killed")
 )
 
 func main() {
 	flag.Parse()
-	if err := rondo.Run(context.Background(), strategy.PerWorker(train), rondo.WithReplicas(*replicas)); err != nil {
+	// On SIGTERM to some workers the rest train on. On SIGTERM to all they save a checkpoint.
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	preemption := strategy.Preemption{Checkpoint: *checkpoint, Grace: *grace}
+	if err := rondo.Run(ctx, preemption.PerWorker(train), rondo.WithReplicas(*replicas)); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -54,6 +63,9 @@ func train(ctx context.Context, s *strategy.Strategy) error {
 
 	m := model{line, strategy.NewSummaryWriter(os.Stdout), data}
 	for _, err := range strategy.Steps(ctx, data, m.step) {
+		if errors.Is(err, strategy.ErrPreempted) {
+			fmt.Printf("stopped after %d steps: %v\n", data.Position().Step, err)
+		}
 		if err == nil && *checkpoint != "" && data.Position().Samples == 0 {
 			err = s.Save(ctx, *checkpoint)
 		}

@@ -14,6 +14,8 @@ import (
 	"log"
 	"math"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/rondo-go/rondo"
@@ -27,10 +29,13 @@ const demoPace = 20 * time.Millisecond
 func main() {
 	log.SetFlags(0)
 	t, err := configure()
-	if err == nil {
-		err = rondo.Run(context.Background(), t.run)
-	}
 	if err != nil {
+		log.Fatal(err)
+	}
+	// On SIGTERM this worker leaves, and the others take over its shards.
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	if err := rondo.Run(ctx, t.run, rondo.WithLeaveOnCancel()); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -15,8 +15,10 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/rondo-go/rondo"
 )
@@ -36,9 +38,12 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	err = rondo.Run(context.Background(), func(ctx context.Context, g *rondo.Group) error {
+	// On SIGTERM this worker leaves, and the others take over its shards.
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	err = rondo.Run(ctx, func(ctx context.Context, g *rondo.Group) error {
 		return run(ctx, g, os.DirFS(dir), *top, os.Stdout)
-	})
+	}, rondo.WithLeaveOnCancel())
 	if err != nil {
 		log.Fatalf("%s: %v", dir, err)
 	}

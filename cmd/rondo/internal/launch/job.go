@@ -26,10 +26,11 @@ type job struct {
 
 	placed, exited chan *worker
 	review         <-chan time.Time // Fires a grace after an exit.
-	kills          killSchedule
+	events         schedule
 
 	ports     []child.Port // By worker number.
 	living    []*worker
+	replaced  int       // How many workers have been replaced.
 	absentee  *worker   // A founder that exited while none had a place; a failed one if any.
 	started   bool      // Some founder has had a place, so the first view exists.
 	formed    bool      // Every living founder has a place.
@@ -43,7 +44,7 @@ func newJob(plan Plan, program, dir string, out *console) *job {
 		plan: plan, program: program, dir: dir, out: out,
 		name: "run-" + strings.ToLower(rand.Text()[:8]), secret: rand.Text(),
 		placed: make(chan *worker), exited: make(chan *worker),
-		kills: newKillSchedule(plan.Kills),
+		events: newSchedule(plan.Events),
 	}
 }
 
@@ -64,8 +65,8 @@ func (j *job) run() outcome {
 			j.checkFormed()
 		case <-j.review:
 			j.onReview()
-		case <-j.kills.due:
-			j.kill(j.kills.next())
+		case <-j.events.due:
+			j.onEvent(j.events.next())
 		case sig := <-signals:
 			j.onSignal(sig.(syscall.Signal))
 		}
@@ -79,7 +80,7 @@ func (j *job) checkFormed() {
 		return
 	}
 	j.formed = true
-	j.kills.start()
+	j.events.start()
 	j.out.notef("the job has formed; to look inside: %s", j.statusCommand())
 }
 
@@ -101,22 +102,38 @@ func (j *job) onExit(w *worker) {
 	if !j.started && (j.absentee == nil || j.absentee.status() == 0 && w.status() != 0) {
 		j.absentee = w
 	}
-	if w.status() < 0 && j.started && j.hasMembers() && len(j.ports)-j.plan.Workers < j.plan.Restarts {
+	if j.started && j.replaced < j.plan.Restarts && j.misses(w) {
+		j.replaced++
 		if err := j.replace(w); err != nil {
 			j.out.notef("worker %d is not replaced: %v", w.number, err)
 		}
 	}
 }
 
-// record counts an exit. A replacement that never had a place does not count:
+// misses reports whether a worker that has exited leaves a gap in a job that goes on.
+func (j *job) misses(w *worker) bool {
+	if w.terminated {
+		return (w.died() || w.status() == 0) && j.goesOn()
+	}
+	return w.died() && j.hasMembers()
+}
+
+// goesOn reports whether the job has a member that has not been asked to leave.
+func (j *job) goesOn() bool {
+	return slices.ContainsFunc(j.living, func(w *worker) bool { return w.member() && !w.terminated })
+}
+
+// record counts an exit. A joiner that never had a place does not count:
 // it may well fail merely because the job finished first.
 func (j *job) record(w *worker) {
 	switch {
 	case !w.member():
 		j.out.notef("%s before it had joined", w.fate())
+	case w.status() == 0 && w.terminated && j.goesOn():
+		j.out.notef("worker %d has left", w.number)
 	case w.status() == 0:
 		j.finished = true
-	case w.status() < 0:
+	case w.died():
 		j.out.notef("%s", w.fate())
 	default:
 		j.out.notef("%s", w.fate())
@@ -159,8 +176,8 @@ func (j *job) conclude() outcome {
 	for _, p := range j.ports {
 		p.Close()
 	}
-	for _, k := range j.kills.pending {
-		j.out.notef("the job ended before --kill %d@%v was due", k.Worker, k.Delay)
+	for _, e := range j.events.pending {
+		j.out.notef("the job ended before %v was due", e)
 	}
 	if !j.finished {
 		j.result.fail(1, errors.New("no worker finished"))

@@ -4,7 +4,6 @@ package launch
 import (
 	"cmp"
 	"io"
-	"time"
 )
 
 // MaxWorkers is the most founders that a job may have.
@@ -18,18 +17,12 @@ type Plan struct {
 	Env []string
 	// Workers is the number of founders, from 1 to MaxWorkers.
 	Workers int
-	// Restarts is the most dead workers to replace.
+	// Restarts is the most dead or terminated workers to replace.
 	Restarts int
-	Kills    []Kill
+	Events   []Event
 	// Prefix puts the worker's number before each line.
 	Prefix         bool
 	Stdout, Stderr io.Writer
-}
-
-// A Kill is a death on purpose, Delay after the job has formed.
-type Kill struct {
-	Worker int
-	Delay  time.Duration
 }
 
 // Run runs the job to its end, and takes over the process's signals meanwhile.

@@ -22,8 +22,9 @@ type worker struct {
 	stdout, stderr pipe
 	bell           doorbell
 
-	placed    bool // It has a place in the job.
-	dismissed bool // The launcher ended it, because it was waiting in vain.
+	placed     bool // It has a place in the job.
+	dismissed  bool // The launcher ended it, because it was waiting in vain.
+	terminated bool // The launcher has sent it SIGTERM on purpose.
 }
 
 // member reports whether the job depends on w, and w's exit counts.
@@ -81,6 +82,11 @@ func (w *worker) closeFiles() {
 
 // status is -1 if a signal ended the worker. Like fate, it is for after the exit.
 func (w *worker) status() int { return w.cmd.ProcessState.ExitCode() }
+
+// died reports whether a signal ended the worker. After a SIGTERM on purpose, so does the status that a shell gives to that.
+func (w *worker) died() bool {
+	return w.status() < 0 || w.terminated && w.status() == 128+int(syscall.SIGTERM)
+}
 
 func (w *worker) fate() string {
 	if status, ok := w.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
