@@ -27,7 +27,7 @@ func TestElasticGivesTheSameEstimateWhoeverLeavesOrIsAdded(t *testing.T) {
 func TestStrategyExampleResumesWhereSIGTERMStoppedIt(t *testing.T) {
 	example := procs.Build(t, "examples/strategy").With("-checkpoint", filepath.Join(t.TempDir(), "fit.safetensors"))
 	job := procs.StartJob(t, 3, example.With("-epochs", "1000000", "-grace", "1h"))
-	job.Workers[0].Await(`\b14\b`) // The summary at the start of the third epoch.
+	job.Workers[0].Await(`"step":14,`) // The summary at the start of the third epoch.
 	for _, w := range job.Workers {
 		w.Signal(syscall.SIGTERM)
 	}
