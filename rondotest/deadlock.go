@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	// lookInterval is how often a test that waits for a worker looks for a deadlock.
-	lookInterval = 250 * time.Millisecond
+	// lookInterval is how often a test that waits for a worker looks for a deadlock. It is an odd time, so that on a
+	// fake clock a look seldom meets the workers' own timers.
+	lookInterval = 233 * time.Millisecond
 	// looks is how often in a row it must see the same one. Replicas answer one by one, so a single look may show waits
 	// that never held at the same time.
 	looks = 3
@@ -29,15 +30,15 @@ func (c *Cluster) await(w *worker) {
 			return
 		case <-ticker.C:
 		}
-		waits := c.describeStandstill()
-		if waits != last {
-			seen = 0
-		}
-		last = waits
+		// Goroutines are listed first, since asking the replicas wakes some. That stops the whole process for a moment, so it
+		// is done more seldom once nothing has changed for a while.
 		seen++
-		// Listing goroutines stops the whole process for a moment, so it is done ever more seldom while nothing changes.
 		due := seen >= looks && (seen < 4*looks || seen%(4*looks) == 0)
-		if waits != "" && due && c.programsAreBlocked() && c.describeStandstill() == waits {
+		blocked := last != "" && due && c.programsAreBlocked()
+		if waits := c.describeStandstill(); waits != last {
+			last = waits
+			seen = 1
+		} else if blocked {
 			c.deadlock.Do(func() {
 				c.t.Errorf("rondotest: deadlock: every replica waits for another\n%s", waits)
 				c.killAll()

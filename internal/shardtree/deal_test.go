@@ -65,7 +65,7 @@ func idsUpTo(n int) (ids []uint32) {
 
 // owners fails the test unless each shard is in exactly one share.
 func owners(t rapid.TB, d *Deal) []uint32 {
-	if all := SetOf(slices.Concat(d.Shares...)...); !slices.Equal(all, Set{{0, d.Shards}}) || Set(slices.Concat(d.Shares...)).Len() != d.Shards {
+	if all := SetOf(slices.Concat(d.Shares...)...); !slices.Equal(all, Set{{0, d.Shards}}) || slices.Concat(d.Shares...).Len() != d.Shards {
 		t.Fatalf("%v is not a division of %d shards", d.Shares, d.Shards)
 	}
 	ids := make([]uint32, d.Shards)
