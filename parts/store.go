@@ -21,6 +21,8 @@ type store struct {
 	// drafts receives other members' parts of the next commit, so that the last one stays whole until that stands. The two
 	// then change places.
 	drafts [][]byte
+
+	lastHop hop // That of the latest round of a relay.
 }
 
 func newStore(x *exchange, t terms) *store {
@@ -36,6 +38,7 @@ type greeting struct {
 // meet learns where the present members are, checks their programs, and plans who has which part.
 func (s *store) meet() error {
 	s.x.adopt()
+	s.lastHop = hop{}
 	sites, err := s.greet()
 	if err != nil {
 		return err

@@ -79,6 +79,11 @@ func (s *store) ship(p phase, queues [][]int, encode encoder, table [][]byte) er
 // A hop is the way of one part in a relay, by rank.
 type hop struct{ from, to int }
 
+// entry is the rank in whose entry the sender puts the part. One for everyone goes in the first, which then stands for all.
+func (h hop) entry() int { return max(h.to, 0) }
+
+func swap(buffers [][]byte, a, b int) { buffers[a], buffers[b] = buffers[b], buffers[a] }
+
 // A relay moves parts in the order of their numbers, a batch at a time, so that no member need hold them all.
 type relay struct {
 	phase phase
@@ -91,6 +96,10 @@ type relay struct {
 func (s *store) relay(r relay, next int) error {
 	for next < len(s.copies) {
 		way := r.hop(next)
+		// The two large buffers follow the batches from rank to rank. Otherwise each rank's entry would grow to that size.
+		swap(s.x.in, s.lastHop.from, way.from)
+		swap(s.x.out, s.lastHop.entry(), way.entry())
+		s.lastHop = way
 		s.x.open()
 		entries := s.x.out
 		end := 0
@@ -120,7 +129,7 @@ func (s *store) relay(r relay, next int) error {
 // fillBatch adds the parts from first on that go the same way, and returns the number after the last.
 func (s *store) fillBatch(r relay, first int) (end int, err error) {
 	way := r.hop(first)
-	entry := &s.x.out[max(way.to, 0)]
+	entry := &s.x.out[way.entry()]
 	for end = first; end < len(s.copies) && r.hop(end) == way && len(*entry) < batchSize; end++ {
 		data, err := r.read(end)
 		if err != nil {
