@@ -50,7 +50,8 @@ func TestVisitingDoesNotGatherTheWholeState(t *testing.T) {
 		})
 		return err
 	}, rondo.WithReplicas(replicas))
-	if grown := (heap[replicas-1] - heap[1]) / replicas; grown > 2*partSize {
-		t.Errorf("visiting 6 more parts of %d bytes cost each replica %d bytes", partSize, grown)
+	// The last two parts do not count, since by then other replicas may have finished and freed their memory.
+	if grown := (heap[replicas-3] - heap[1]) / replicas; grown > 2*partSize {
+		t.Errorf("visiting 4 more parts of %d bytes cost each replica %d bytes", partSize, grown)
 	}
 }
