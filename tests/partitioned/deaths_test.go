@@ -7,15 +7,12 @@ import (
 	"math/bits"
 	"path/filepath"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/rondo-go/rondo"
 	"github.com/rondo-go/rondo/parts"
 	"github.com/rondo-go/rondo/rondotest"
-	"github.com/rondo-go/rondo/tests/internal/procs"
 	"github.com/rondo-go/rondo/tests/internal/scale"
 )
 
@@ -188,37 +185,24 @@ func TestAMemberThatLeavesCleanlyIsReplacedToo(t *testing.T) {
 
 // A member that is told to stop in the middle of a step must not pass its context's error on to the others.
 func TestAPreemptedMemberLeavesAndTheRestGoOn(t *testing.T) {
-	addresses := []string{procs.Address(t), procs.Address(t), procs.Address(t)}
-	var finished atomic.Int32
-	var workers sync.WaitGroup
-	for rank, address := range addresses {
-		ctx, preempt := context.WithCancel(t.Context())
-		defer preempt()
-		fn := func(ctx context.Context, g *rondo.Group) error {
-			err := small.solve(ctx, g, func(m member) {
-				if rank == 1 {
-					inStep(func(*cell) error {
-						preempt()
-						return ctx.Err()
-					})(m.p)
+	bubble(t, "", func(t *testing.T) {
+		o := newOwners()
+		succeeds(t, small.start(t, 3, func(m member) {
+			o.watch(m)
+			step := m.p.Step
+			m.p.Step = func(ctx context.Context, c *cell) (float64, error) {
+				if m.g.ID() == 1 && c.Step == 5 {
+					m.Terminate(1)
+					<-ctx.Done()
+					return 0, ctx.Err()
 				}
-			})
-			if err == nil {
-				finished.Add(1)
+				return step(ctx, c)
 			}
-			return err
+		}, rondo.WithLeaveOnCancel()))
+		if loads := o.loads(small.steps); len(loads) != 2 {
+			t.Errorf("the last step ran on %d members, want 2", len(loads))
 		}
-		workers.Go(func() {
-			err := rondo.Run(ctx, fn, rondo.WithRank(rank, len(addresses)), rondo.WithBind(address), rondo.WithJoin(addresses...),
-				rondo.WithLeaveOnCancel(), rondo.WithFailureTimeout(time.Minute), quiet)
-			if err != nil {
-				t.Errorf("worker %d: %v", rank, err)
-			}
-		})
-	}
-	if workers.Wait(); finished.Load() != 2 {
-		t.Errorf("%d workers finished, want 2", finished.Load())
-	}
+	})
 }
 
 func TestAStragglersPartsGoToTheOthers(t *testing.T) {
