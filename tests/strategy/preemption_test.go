@@ -155,6 +155,9 @@ func TestStrategySavesOnceWhenAllArePreempted(t *testing.T) {
 				if together := gap < time.Second; together && slices.Min(j.stopped) != slices.Max(j.stopped) {
 					j.Errorf("the workers stopped at steps %v", j.stopped)
 				}
+				if gap < time.Second && stepTime > spotGrace/10 && j.stopped[0] != 3 {
+					j.Errorf("they began a step that outlasts the wait for notices, and stopped at step %d", j.stopped[0])
+				}
 				j.resume()
 			})
 		}
