@@ -25,6 +25,16 @@ type options struct {
 	leaveOnCancel bool
 }
 
+func collectOptions(opts []Option) options {
+	o := options{variables: map[string]string{}, replicas: 1}
+	for _, opt := range opts {
+		if opt != nil {
+			opt(&o)
+		}
+	}
+	return o
+}
+
 func variable(name, value string) Option {
 	return func(o *options) { o.variables[name] = value }
 }

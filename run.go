@@ -24,10 +24,18 @@ func Run(ctx context.Context, fn func(context.Context, *Group) error, opts ...Op
 		return collective.Invalid(errors.New("rondo: Run needs a function to run"))
 	}
 	w, err := Join(ctx, opts...)
+	if err != nil && leftBeforeStarting(ctx, err, opts) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
 	return w.finish(func(g *Group, err *error) { runReplica(ctx, g, fn, err) })
+}
+
+// leftBeforeStarting reports whether an error from Join only says that the worker has left on cancel.
+func leftBeforeStarting(ctx context.Context, err error, opts []Option) bool {
+	return ctx != nil && collectOptions(opts).leaveOnCancel && errors.Is(err, context.Cause(ctx))
 }
 
 // runReplica reports through err, so that it can do so after runtime.Goexit.

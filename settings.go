@@ -44,12 +44,7 @@ type settings struct {
 }
 
 func readSettings(getenv func(string) string, opts []Option) (*settings, error) {
-	s := &settings{options: options{variables: map[string]string{}, replicas: 1}}
-	for _, opt := range opts {
-		if opt != nil {
-			opt(&s.options)
-		}
-	}
+	s := &settings{options: collectOptions(opts)}
 	s.logger = cmp.Or(s.logger, slog.Default())
 	env := &environment{overrides: s.variables, getenv: getenv}
 	s.transport = read(env, "RONDO_TRANSPORT", link.Auto, link.ParseTransport)

@@ -62,14 +62,25 @@ func Start(ctx context.Context, cfg Config) (*Worker, error) {
 	}
 	spawnWorkerActor(w)
 	go w.run()
+	givenUp := ctx.Done()
+	if w.LeaveOnCancel {
+		givenUp = nil // The others may count on this worker already, so it stops by leaving.
+	}
 	select {
 	case <-w.started:
 		return w, nil
-	case <-ctx.Done():
-		w.Stop(fmt.Errorf("rondo: gave up waiting for the job: %w", context.Cause(ctx)))
+	case <-givenUp:
+		w.Stop(gaveUp(ctx))
 	case <-w.stopping:
 	}
-	return nil, w.Wait()
+	if err := w.Wait(); err != nil || ctx.Err() == nil {
+		return nil, err
+	}
+	return nil, gaveUp(ctx)
+}
+
+func gaveUp(ctx context.Context) error {
+	return fmt.Errorf("rondo: gave up waiting for the job: %w", context.Cause(ctx))
 }
 
 // Replicas returns the replicas that the worker started with.
@@ -107,9 +118,7 @@ func (w *Worker) run() {
 		select {
 		case <-dismissed:
 			dismissed = nil
-			for _, r := range w.replicas {
-				r.address.Send(leave{})
-			}
+			w.root.Send(w.pid, leave{}) // By that way it cannot overtake the decision that admits the replicas.
 		case <-w.clock.timer.C:
 			w.clock.ticked()
 			w.membership.tick()

@@ -89,6 +89,8 @@ func (a *workerActor) Receive(ctx actor.Context) {
 		close(a.spawned)
 	case tick:
 		a.tick()
+	case leave:
+		a.tellReplicas(msg)
 	case pause:
 		a.pause()
 	case replicaPaused:

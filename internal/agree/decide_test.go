@@ -121,12 +121,12 @@ func TestVerdicts(t *testing.T) {
 		{
 			name:    "nobody is admitted before all are in Sync",
 			records: [3]string{`spoiled:true open:{signature:1 admits:true}`, `open:{signature:1 admits:true}`, ``},
-			want:    `members:[0,1,2]`,
+			want:    `members:[0,1,2] admitting:true`,
 		},
 		{
 			name:    "a joiner gets unused IDs, once",
 			records: [3]string{`spoiled:true open:{signature:1 admits:true}`, `open:{signature:1 admits:true}`, silent},
-			want:    `members:[0,1,3,4] lost:2 commit:1 admitted:true joined:[3,4]`,
+			want:    `members:[0,1,3,4] lost:2 commit:1 admitting:true admitted:true joined:[3,4]`,
 		},
 	}
 	for _, test := range tests {

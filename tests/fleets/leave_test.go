@@ -128,6 +128,8 @@ func TestACallCountsALeaversInputOnlyIfItSucceedsThere(t *testing.T) {
 					switch {
 					case err != nil:
 						return err
+					case len(result.Lost) > 0:
+						return fmt.Errorf("%v were lost", result.Lost)
 					case g.ID() == 1:
 						succeeded.Add(1)
 					case g.ID() == 0 && slices.Contains(result.Contributors, 1):
@@ -144,6 +146,19 @@ func TestACallCountsALeaversInputOnlyIfItSucceedsThere(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAFounderThatWaitsForTheRestLeavesOnCancel(t *testing.T) {
+	inFleet(t, func(f *fleet) {
+		never := func(context.Context, *rondo.Group) error { return errors.New("the job has formed") }
+		polite := f.start(never, rondo.WithRank(0, 3), rondo.WithLeaveOnCancel())
+		plain := f.start(never, rondo.WithRank(1, 3))
+		settle()
+		polite.terminate()
+		plain.terminate()
+		f.succeed(polite)
+		f.check(check.Failed(plain.wait(), context.Canceled, "gave up waiting"))
+	})
 }
 
 func TestAJoinerThatWaitsLeavesOnCancel(t *testing.T) {
