@@ -3,10 +3,10 @@ package rondo
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
+	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
-	"math/rand/v2"
 	"net"
 	"os"
 	"slices"
@@ -79,10 +79,17 @@ func Join(ctx context.Context, opts ...Option) (*Worker, error) {
 // listens is false for a job of one that names no address, which needs no socket.
 func (s *settings) listens() bool { return s.Workers != 1 || s.Bind != "" }
 
+// newWorkerID is never 0. It does not use math/rand, whose seed is the same in all processes that were forked from one.
+func newWorkerID() uint64 {
+	var id [8]byte
+	rand.Read(id[:])
+	return max(binary.LittleEndian.Uint64(id[:]), 1)
+}
+
 // connect opens the worker's network.
 func (s *settings) connect(hooks harness.Hooks) (actors.Config, error) {
 	self := &pb.Worker{
-		Id: 1 + rand.Uint64N(math.MaxUint64), Founder: int32(s.Rank), Founders: uint32(cmp.Or(s.Workers, s.Expected)),
+		Id: newWorkerID(), Founder: int32(s.Rank), Founders: uint32(cmp.Or(s.Workers, s.Expected)),
 		Replicas: uint32(s.replicas), Settings: s.shared(), Task: s.Task.String(), Zone: s.zone, AppVersion: s.appVersion,
 	}
 	cfg := actors.Config{

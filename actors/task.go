@@ -109,8 +109,13 @@ func (t *Task) InBackground() {
 func (r *Replica) Start(ctx context.Context, t *Task) {
 	r.adopt(ctx, t)
 	r.address.Send(t)
-	if ctx.Done() != nil {
-		t.unwatch = context.AfterFunc(ctx, func() { r.address.Send(cancellation{t}) })
+	t.watchContext()
+}
+
+// watchContext has a task in the background cancelled when its context ends.
+func (t *Task) watchContext() {
+	if t.ctx.Done() != nil {
+		t.unwatch = context.AfterFunc(t.ctx, func() { t.replica.address.Send(cancellation{t}) })
 	}
 }
 

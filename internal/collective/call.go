@@ -156,11 +156,18 @@ func (c *Call) run() (result Result, err error) {
 
 // start makes the call in the background.
 func (c *Call) start() {
-	if c.seal() {
-		c.task.InBackground()
-		c.g.opened(c, true)
+	if c.sealForBackground() {
 		c.g.replica.Start(c.ctx, &c.task)
 	}
+}
+
+func (c *Call) sealForBackground() bool {
+	if !c.seal() {
+		return false
+	}
+	c.task.InBackground()
+	c.g.opened(c, true)
+	return true
 }
 
 // Wait returns the result of a call from [Group.Start]. One goroutine calls it, once.

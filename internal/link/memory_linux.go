@@ -21,7 +21,12 @@ func shareMemory(conn *net.UnixConn, dialed bool) ([]byte, error) {
 		return nil, err
 	}
 	defer unix.Close(fd)
-	return unix.Mmap(fd, 0, segmentSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	segment, err := unix.Mmap(fd, 0, segmentSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err == nil {
+		// A forked child must not keep the rings alive. Some sandboxes lack this advice, and the lane works without.
+		_ = unix.Madvise(segment, unix.MADV_DONTFORK)
+	}
+	return segment, err
 }
 
 func offerSegment(conn *net.UnixConn) (int, error) {

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/rondo-go/rondo/internal/forks"
 	"github.com/rondo-go/rondo/internal/mesh"
 )
 
@@ -110,5 +111,8 @@ func detach(conn net.Conn) (fd int, err error) {
 		return 0, err
 	}
 	controlErr := raw.Control(func(old uintptr) { fd, err = unix.FcntlInt(old, unix.F_DUPFD_CLOEXEC, 0) })
-	return fd, errors.Join(controlErr, err)
+	if err = errors.Join(controlErr, err); err == nil {
+		forks.Note(fd)
+	}
+	return fd, err
 }

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/rondo-go/rondo/internal/forks"
 	"github.com/rondo-go/rondo/messages"
 )
 
@@ -45,7 +46,7 @@ func (n *node) dial(ctx context.Context, worker uint64, purpose messages.Hello_P
 }
 
 func (n *node) dialAddress(ctx context.Context, address string, ask terms, stall time.Duration) (*authenticated, error) {
-	dialer := net.Dialer{Timeout: stall, KeepAlive: -1}
+	dialer := net.Dialer{Timeout: stall, KeepAlive: -1, Control: forks.Control}
 	conn, err := dialer.DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err

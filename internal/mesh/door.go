@@ -8,8 +8,10 @@ import (
 	"net"
 	"net/netip"
 	"sync"
+	"syscall"
 	"time"
 
+	"github.com/rondo-go/rondo/internal/forks"
 	"github.com/rondo-go/rondo/messages"
 )
 
@@ -55,6 +57,9 @@ func (d *door) serve(ctx context.Context, listener net.Listener) {
 		if err != nil {
 			sleep(ctx, acceptPause)
 			continue
+		}
+		if socket, ok := conn.(syscall.Conn); ok {
+			forks.NoteConn(socket)
 		}
 		place := d.enqueue(conn)
 		if !d.node.tasks.Start(func(ctx context.Context) { d.admit(ctx, conn, place) }) {

@@ -6,6 +6,8 @@ import (
 	"net"
 	"net/netip"
 	"syscall"
+
+	"github.com/rondo-go/rondo/internal/forks"
 )
 
 // freePortTries bounds the search for a port that is free for TCP and UDP.
@@ -48,6 +50,8 @@ func bindTwins(bind netip.AddrPort, listenUDP func(string, *net.UDPAddr) (*net.U
 		tcp.Close()
 		return port{}, err
 	}
+	forks.NoteConn(p.tcp)
+	forks.NoteConn(p.udp)
 	return p, nil
 }
 

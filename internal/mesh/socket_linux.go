@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/rondo-go/rondo/internal/forks"
 )
 
 // localName is abstract, so that it vanishes with the process however that ends.
@@ -20,11 +22,12 @@ func localName(worker uint64) string {
 }
 
 func listenLocal(worker uint64) (net.Listener, error) {
-	return net.Listen("unix", localName(worker))
+	config := net.ListenConfig{Control: forks.Control}
+	return config.Listen(context.Background(), "unix", localName(worker))
 }
 
 func dialLocal(ctx context.Context, worker uint64) (net.Conn, error) {
-	var dialer net.Dialer
+	dialer := net.Dialer{Control: forks.Control}
 	return dialer.DialContext(ctx, "unix", localName(worker))
 }
 
