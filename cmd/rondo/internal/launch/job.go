@@ -29,6 +29,7 @@ type job struct {
 	events         schedule
 
 	ports     []child.Port // By worker number.
+	master    child.Port   // PyTorch's MASTER_PORT.
 	living    []*worker
 	replaced  int       // How many workers have been replaced.
 	absentee  *worker   // A founder that exited while none had a place; a failed one if any.
@@ -173,6 +174,9 @@ func (j *job) dismissAll() {
 }
 
 func (j *job) conclude() outcome {
+	if j.master.Closer != nil {
+		j.master.Close()
+	}
 	for _, p := range j.ports {
 		p.Close()
 	}

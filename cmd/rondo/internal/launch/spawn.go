@@ -17,9 +17,12 @@ func (j *job) startFounders() error {
 	if err := os.WriteFile(j.secretPath(), []byte(j.secret), 0o600); err != nil {
 		return err
 	}
+	var err error
+	if j.master, err = child.ReservePort(); err != nil {
+		return err
+	}
 	founders := make([]*worker, j.plan.Workers)
 	for i := range founders {
-		var err error
 		if founders[i], err = j.newWorker(); err != nil {
 			return err
 		}
@@ -42,6 +45,7 @@ func (j *job) replace(dead *worker) error {
 	// A long run of replacements must not use up the ports. This one goes only
 	// now, so that the replacement's differs.
 	defer dead.port.Close()
+	w.rank = dead.rank
 	j.out.notef("worker %d replaces worker %d", w.number, dead.number)
 	return j.start(w, "RONDO_JOIN="+addresses(j.living))
 }
@@ -53,13 +57,13 @@ func (j *job) newWorker() (*worker, error) {
 	}
 	number := len(j.ports)
 	j.ports = append(j.ports, p)
-	return &worker{number: number, founder: number < j.plan.Workers, port: p}, nil
+	return &worker{number: number, rank: number, founder: number < j.plan.Workers, port: p}, nil
 }
 
 func (j *job) start(w *worker, env ...string) error {
 	cmd := exec.Command(j.program, j.plan.Command[1:]...)
 	inherited := slices.DeleteFunc(os.Environ(), placesWorker)
-	cmd.Env = slices.Concat(inherited, j.plan.Env, env, []string{"RONDO_JOB=" + j.name, "RONDO_SECRET=" + j.secret})
+	cmd.Env = slices.Concat(inherited, j.torchVariables(w.rank), j.plan.Env, env, []string{"RONDO_JOB=" + j.name, "RONDO_SECRET=" + j.secret})
 	if err := w.start(cmd, filepath.Join(j.dir, strconv.Itoa(w.number))); err != nil {
 		return fmt.Errorf("starting worker %d: %w", w.number, err)
 	}

@@ -15,6 +15,7 @@ import (
 // the blank line, and alone signals and closes the group.
 type worker struct {
 	number         int
+	rank           int // PyTorch's: a replacement has that of the worker that it replaces.
 	founder        bool
 	port           child.Port
 	cmd            *exec.Cmd
