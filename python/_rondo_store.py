@@ -24,13 +24,17 @@ def variable(name: str) -> str:
 
 def launched_as(rank: int | str, size: int | str) -> bool:
     """Tells whether a rank and a size are the launcher's, and not those of processes that the script has spawned."""
-    return (variable("RANK"), variable("WORLD_SIZE")) == (str(rank), str(size))
+    return _started_by_hand() or (variable("RANK"), variable("WORLD_SIZE")) == (str(rank), str(size))
+
+
+def _started_by_hand() -> bool:
+    return variable("RONDO_RANK").lower() == "joiner"
 
 
 def _own_store(generation: int) -> dist.Store | None:
     if directory := variable("RONDO_SCRATCH"):
         return dist.FileStore(os.path.join(directory, f"torch-store-{generation}"), -1)
-    return dist.HashStore() if variable("RONDO_RANK").lower() == "joiner" else None
+    return dist.HashStore() if _started_by_hand() else None
 
 
 def replace_env_rendezvous() -> None:

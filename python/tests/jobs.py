@@ -73,13 +73,13 @@ class Job:
     def results(self):
         """Returns those of the workers that were not killed, by the order in which they were started."""
         limit = time.monotonic() + PATIENCE
-        wait_for(lambda: time.monotonic() > limit - 1 or all(each.exitcode is not None for each in self.workers) or self._failures())
-        assert not self._failures(), "\n".join(self._failures())
+        wait_for(lambda: time.monotonic() > limit - 1 or all(each.exitcode is not None for each in self.workers) or self.failures())
+        assert not self.failures(), "\n".join(self.failures())
         assert all(each.exitcode in (0, -signal.SIGKILL) for each in self.workers), [each.exitcode for each in self.workers]
         finished = (number for number, each in enumerate(self.workers) if each.exitcode == 0)
         return {number: pickle.loads((self.directory / f"result-{number}").read_bytes()) for number in finished}
 
-    def _failures(self):
+    def failures(self):
         return [path.read_text() for path in self.directory.glob("*.failure")]
 
     def __enter__(self):
@@ -124,3 +124,11 @@ def command(*arguments, check=True, timeout=300, **options):
 
 def environment(**variables):
     return os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"} | variables
+
+
+def free_port():
+    """It is below the ports that the system hands out, so nothing takes it by chance before the test does."""
+    while True:
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", 29000 + secrets.randbelow(3000)))
+            return probe.getsockname()[1]

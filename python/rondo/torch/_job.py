@@ -128,7 +128,7 @@ def _join(store: dist.Store, rank: int, size: int, timeout: timedelta, *, defaul
     # Ranks may be far apart in starting, and PyTorch allows for that with its timeout. Rondo takes from 50 ms to 1,000 h.
     patience = min(max(timeout, timedelta(seconds=1)), timedelta(hours=1000))
     settings = {"RONDO_START_TIMEOUT": variable("RONDO_START_TIMEOUT") or f"{patience.total_seconds():.0f}s"}
-    if not (default and variable("RONDO_JOIN") and launched_as(rank, size)):
+    if not (default and (variable("RONDO_JOIN") or variable("RONDO_BIND")) and launched_as(rank, size)):
         with meet(store, rank, size) as (found, local):
             return _member.join(settings | found), local
     if launch := next(_launches):
