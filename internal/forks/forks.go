@@ -6,7 +6,7 @@ package forks
 
 import "syscall"
 
-// Watcher, if set, is given each descriptor as soon as it is opened. Set it before any worker starts.
+// Watcher is given each descriptor as soon as it is opened, unless it is nil. Set it before any worker starts.
 var Watcher func(fd int)
 
 // Note reports a socket's descriptor.
