@@ -55,7 +55,10 @@ func variablesOf(environment, settings []string) (map[string]string, error) {
 }
 
 func join(ctx context.Context, variables map[string]string) reply {
-	worker, err := rondo.Join(harness.With(ctx, harness.Hooks{Getenv: func(name string) string { return variables[name] }}))
+	// ctx ends with the call. The worker's must not, or its errors would speak of a program that is shutting down.
+	joining, giveUp := context.WithCancel(context.Background())
+	defer context.AfterFunc(ctx, giveUp)()
+	worker, err := rondo.Join(harness.With(joining, harness.Hooks{Getenv: func(name string) string { return variables[name] }}))
 	if err != nil {
 		return failure(err)
 	}
