@@ -92,25 +92,38 @@ func sweep(cells, above, below []float64) (change float64) {
 }
 
 // relax sets each cell of a row to the weighted sum of its neighbours' old values. It leaves the row's own old values in
-// above, where the next row needs them. The weight is an argument because Go would load a constant anew for each cell.
+// above, where the next row needs them.
+//
+// Go neither unrolls a loop nor keeps a constant in a register, so it takes two cells at a time, and the weight as an
+// argument. The conversions keep Go from fusing two operations on some processors, which would change the bits.
 func relax(row, above, below []float64, weight float64) (change float64) {
 	above = above[:len(row)]
 	below = below[:len(row)]
 	left := 0.0
-	last := len(row) - 1
-	for x := range last {
-		old := row[x]
-		// The conversions keep Go from fusing two operations on some processors, which would change the bits.
-		mean := float64((left + above[x] + below[x] + row[x+1]) * weight)
-		row[x] = mean
-		above[x] = old
-		left = old
-		change += square(mean - old)
+	for x := 0; x < len(row)-2; x += 2 {
+		a := row[x]
+		b := row[x+1]
+		newA := float64((left + above[x] + below[x] + b) * weight)
+		newB := float64((a + above[x+1] + below[x+1] + row[x+2]) * weight)
+		row[x] = newA
+		row[x+1] = newB
+		above[x] = a
+		above[x+1] = b
+		left = b
+		change += square(newA-a) + square(newB-b)
 	}
-	mean := float64((left + above[last] + below[last]) * weight)
-	above[last] = row[last]
-	row[last] = mean
-	return change + square(mean-above[last])
+	// One or two cells are left, of which the last borders on the edge.
+	for x := (len(row) - 1) &^ 1; x < len(row); x++ {
+		sum := left + above[x] + below[x]
+		if x+1 < len(row) {
+			sum += row[x+1]
+		}
+		left = row[x]
+		above[x] = left
+		row[x] = float64(sum * weight)
+		change += square(row[x] - left)
+	}
+	return change
 }
 
 func square(x float64) float64 { return float64(x * x) }

@@ -9,18 +9,26 @@
 // relax leaves the row's old values in above, where the next row needs them.
 static double relax(double *restrict row, double *restrict above, const double *restrict below, int size) {
   double change = 0, left = 0;
-  int last = size - 1;
-  for (int x = 0; x < last; x++) {
-    double old = row[x], mean = (left + above[x] + below[x] + row[x + 1]) * 0.25;
-    row[x] = mean;
-    above[x] = old;
-    left = old;
-    change += (mean - old) * (mean - old);
+  int x = 0;
+  for (; x < size - 2; x += 2) {
+    double a = row[x], b = row[x + 1];
+    double new_a = (left + above[x] + below[x] + b) * 0.25;
+    double new_b = (a + above[x + 1] + below[x + 1] + row[x + 2]) * 0.25;
+    row[x] = new_a;
+    row[x + 1] = new_b;
+    above[x] = a;
+    above[x + 1] = b;
+    left = b;
+    change += (new_a - a) * (new_a - a) + (new_b - b) * (new_b - b);
   }
-  double old = row[last], mean = (left + above[last] + below[last]) * 0.25;
-  row[last] = mean;
-  above[last] = old;
-  return change + (mean - old) * (mean - old);
+  for (; x < size; x++) {
+    double sum = left + above[x] + below[x];
+    if (x + 1 < size) sum += row[x + 1];
+    left = above[x] = row[x];
+    row[x] = sum * 0.25;
+    change += (row[x] - left) * (row[x] - left);
+  }
+  return change;
 }
 
 // hash_in_turn passes an FNV-1a hash from rank to rank, and returns that of the whole grid on the last.
