@@ -70,6 +70,7 @@ func running(fn func(context.Context, *rondo.Group) error) Program {
 func newCluster(t testing.TB, main Program, opts []rondo.Option) *Cluster {
 	c := &Cluster{t: t, main: main, opts: opts, fabric: mesh.NewFabric(), contexts: map[<-chan struct{}]bool{}}
 	c.output.w = t.Output()
+	c.claimGoroutine()
 	ctx, cancel := context.WithCancel(context.WithValue(context.Background(), clusterKey{}, c))
 	c.ctx = ctx
 	t.Cleanup(func() {
@@ -154,7 +155,8 @@ func (c *Cluster) worker(i int) *worker {
 //
 // If the job deadlocks meanwhile, Err fails the test with who waits for whom, and kills all workers. It counts only waits
 // that nothing else can end: no open call has a context that the program derived, such as one with a deadline, and each
-// goroutine of the programs waits for a call or a [sync.WaitGroup].
+// goroutine of the programs, or that the test has started since the cluster, waits for a call or a [sync.WaitGroup].
+// It cannot see a [time.AfterFunc] that has yet to fire, so end such a wait from a goroutine that sleeps instead.
 func (c *Cluster) Err(worker int) error {
 	w := c.worker(worker)
 	c.await(w)

@@ -17,6 +17,8 @@ const (
 	// looks is how often in a row it must see the same one. Replicas answer one by one, so a single look may show waits
 	// that never held at the same time.
 	looks = 3
+
+	timerHint = "(if a time.AfterFunc is meant to end this wait, use a goroutine that sleeps, since timers cannot be seen)"
 )
 
 // await waits for a worker to end. If the job is deadlocked it fails the test, and kills all workers.
@@ -40,7 +42,7 @@ func (c *Cluster) await(w *worker) {
 			seen = 1
 		} else if blocked {
 			c.deadlock.Do(func() {
-				c.t.Errorf("rondotest: deadlock: every replica waits for another\n%s", waits)
+				c.t.Errorf("rondotest: deadlock: every replica waits for another\n%s\n%s", waits, timerHint)
 				c.killAll()
 			})
 		}

@@ -182,3 +182,16 @@ func TestATestThatIsNotWaitingMayEndADeadlockItself(t *testing.T) {
 		}
 	})
 }
+
+func TestAGoroutineOfTheTestMayEndADeadlock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := rondotest.Start(t, 2, receiveFromNext)
+		go func() {
+			time.Sleep(time.Minute)
+			c.Kill(0)
+		}()
+		if err := c.Err(1); !errors.Is(err, rondo.ErrResized) {
+			t.Errorf("got %v", err)
+		}
+	})
+}

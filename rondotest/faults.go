@@ -38,7 +38,13 @@ func (c *Cluster) Kill(worker int) {
 	}()
 }
 
+// killAll marks all workers before it kills any, since one that saw another die could end with an error of its own.
 func (c *Cluster) killAll() {
+	c.mu.Lock()
+	for _, w := range c.workers {
+		w.killed = w.killed || !w.ended()
+	}
+	c.mu.Unlock()
 	for i := range c.all() {
 		c.Kill(i)
 	}

@@ -3,6 +3,7 @@ package rondotest
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"runtime"
 	"runtime/pprof"
 	"slices"
@@ -11,7 +12,8 @@ import (
 )
 
 // Open calls alone do not show a deadlock, since another goroutine of a program may be about to make the call that is
-// missing. A goroutine inherits the profiler labels of the one that starts it, so a label finds all those of a cluster.
+// missing. A goroutine inherits the profiler labels of the one that starts it, so a label finds all those of a test: its
+// workers', and its own, which may be about to end the wait with a fault.
 
 const module = "github.com/rondo-go/rondo"
 
@@ -23,19 +25,27 @@ var harmlessWaits = []string{
 	module + "/internal/guard.Apart",
 	module + "/strategy.",
 	"sync.runtime_SemacquireWaitGroup",
+	// This waits for a subtest.
+	"testing.",
 	// These are where the goroutines of an idle worker wait.
 	module + "/actors.(*Worker).run",
 	module + "/internal/link.(*watcher).run",
 }
 
-func (c *Cluster) label() string { return fmt.Sprintf("%p", c) }
+// label is the same for all clusters of a test. It does not ask for the test's name, which a fake [testing.TB] may lack.
+func (c *Cluster) label() string {
+	if reflect.TypeOf(c.t).Kind() == reflect.Pointer {
+		return fmt.Sprintf("%p", c.t)
+	}
+	return fmt.Sprintf("%p", c)
+}
 
-// claimGoroutine marks the calling goroutine, and all that it will start, as the cluster's.
+// claimGoroutine marks the calling goroutine, and all that it will start, as the test's.
 func (c *Cluster) claimGoroutine() {
 	pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels("rondotest", c.label())))
 }
 
-// programsAreBlocked reports whether no goroutine of the cluster can go on before some call has ended.
+// programsAreBlocked reports whether no goroutine of the test can go on before some call has ended.
 func (c *Cluster) programsAreBlocked() bool {
 	var profile strings.Builder
 	if pprof.Lookup("goroutine").WriteTo(&profile, 1) != nil {
@@ -74,6 +84,9 @@ func stackOf(record string) (functions []string) {
 }
 
 func isBlocked(stack []string) bool {
+	if slices.Contains(stack, module+"/rondotest.(*Cluster).await") {
+		return true // It waits for a worker.
+	}
 	caller := slices.IndexFunc(stack, func(function string) bool { return !strings.HasPrefix(function, "runtime.") })
 	return caller > 0 && stack[0] == "runtime.gopark" &&
 		slices.ContainsFunc(harmlessWaits, func(prefix string) bool { return strings.HasPrefix(stack[caller], prefix) })
