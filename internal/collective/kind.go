@@ -41,6 +41,7 @@ const (
 	syncCensus
 	syncHandover
 	resume
+	ownShards
 )
 
 // traits are what is fixed for a kind of call.
@@ -86,6 +87,7 @@ var kinds = [256]traits{
 	syncCensus:     {name: "Sync's census", collective: topology.AllReduce},
 	syncHandover:   {name: "Sync's handover", collective: topology.Broadcast, disposable: true},
 	resume:         {name: "Resume", collective: topology.Barrier},
+	ownShards:      {name: "OwnShards", collective: topology.Barrier, byRank: true},
 }
 
 func (k Kind) traits() *traits { return &kinds[k] }

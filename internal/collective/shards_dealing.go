@@ -193,14 +193,14 @@ func (d *dealing) divide(c *Call) error {
 	if stranded != nil {
 		return d.strandedError(stranded)
 	}
-	if !again {
+	if !again || d.kind == ownShards {
 		deal = d.tidy(deal)
 	}
 	d.setDeal(deal, c.seen.Rank)
 	return nil
 }
 
-// tidy takes shards from living members, so it is only for the start of a call, when they have computed none.
+// tidy takes shards from living members, so it is only for when they have computed none.
 func (d *dealing) tidy(deal *shardtree.Deal) *shardtree.Deal {
 	if !d.options.Balanced { // A balanced deal is uneven on purpose.
 		deal = deal.Level(d.able)

@@ -1,18 +1,6 @@
 package collective
 
-import (
-	"context"
-	"math"
-
-	"github.com/rondo-go/rondo/topology"
-)
-
-// ownShards is the kind of the call that only deals. It takes the last number, out of the way of the listed kinds.
-const ownShards Kind = math.MaxUint8
-
-func init() {
-	kinds[ownShards] = traits{name: "OwnShards", collective: topology.Barrier, byRank: true}
-}
+import "context"
 
 // OwnShards deals shards as the other shard calls do, and returns this member's in ascending order.
 func (g *Group) OwnShards(ctx context.Context, shards int, o Options) ([]int, Result, error) {

@@ -323,3 +323,25 @@ func TestCallsOverShardsGiveTheBitsOfTheRelease(t *testing.T) {
 		return nil
 	}, rondo.WithChunkSize(2048))
 }
+
+func TestOwnShardsForetellsTheNextCallEvenIfAMemberDiesInIt(t *testing.T) {
+	const shards = 24
+	for chunk := 1; chunk < 32; chunk++ {
+		jobs.Run(t, 4, func(ctx context.Context, g *rondo.Group) error {
+			if c := rondotest.From(ctx); g.ID() == 3 {
+				c.AtChunk(chunk, func() { c.Kill(3) })
+			}
+			// Only the first can take over from the last, and must then pass some of its own shards on.
+			able := rondo.CanCompute(func(shard int) bool { return shard < 18 || g.ID() == 0 || g.ID() == 3 })
+			own, _, err := rondo.OwnShards(ctx, g, shards, able)
+			if err != nil {
+				return err
+			}
+			next, result, err := rondo.OwnShards(ctx, g, shards, able)
+			if err != nil || len(result.Lost) > 0 {
+				return err
+			}
+			return check.Equal(next, own)
+		})
+	}
+}
