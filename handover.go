@@ -16,6 +16,6 @@ func (g *Group) Admitted() <-chan struct{} { return g.core().Admitted() }
 // and is not itself handing over; under [WithMinReplicas], that many. That Sync returns
 // [ErrClosed] here. So if all members hand over at once, they go on until joiners are in.
 //
-// If ctx ends first, HandOver returns its error and the replica stays, unless a Sync that
-// is under way lets it go. A joiner that has not been admitted leaves at once.
+// If ctx ends first, HandOver returns its error and the replica stays.
+// A joiner that has not been admitted leaves at once.
 func (g *Group) HandOver(ctx context.Context) error { return g.core().HandOver(ctx) }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/rondo-go/rondo/internal/agree"
@@ -17,8 +16,33 @@ var errHandedOver = fmt.Errorf("%w: this replica has handed over, and left the j
 type tenure struct {
 	admitted chan struct{} // Closed once it has the state.
 	marking  sync.Once
-	retiring atomic.Int32 // How many callers wait in HandOver.
-	retired  atomic.Bool  // A Sync has let it go.
+
+	retireMu sync.Mutex
+	retiring int  // How many callers wait in HandOver.
+	retired  bool // A Sync has let it go.
+}
+
+// wantsToRetire reports whether any caller waits in HandOver.
+func (t *tenure) wantsToRetire() bool {
+	t.retireMu.Lock()
+	defer t.retireMu.Unlock()
+	return t.retiring > 0
+}
+
+// countRetiring adds to the callers that wait in HandOver, and reports whether the replica has been let go.
+func (t *tenure) countRetiring(callers int) (retired bool) {
+	t.retireMu.Lock()
+	defer t.retireMu.Unlock()
+	t.retiring += callers
+	return t.retired
+}
+
+// letGo reports whether the replica is to leave. It is not if all who asked have given up, and been told that it stays.
+func (t *tenure) letGo() bool {
+	t.retireMu.Lock()
+	defer t.retireMu.Unlock()
+	t.retired = t.retired || t.retiring > 0
+	return t.retired
 }
 
 func (t *tenure) markAdmitted() { t.marking.Do(func() { close(t.admitted) }) }
@@ -39,12 +63,11 @@ func (g *Group) HandOver(ctx context.Context) error {
 		return err
 	case ctx == nil:
 		return invalidf("rondo: HandOver: the context is nil: use context.Background")
-	case g.Team() == nil: // A joiner has nothing to hand over.
-		g.retired.Store(true)
+	}
+	g.countRetiring(1)
+	if g.Team() == nil && g.letGo() { // A joiner has nothing to hand over.
 		g.replica.Quit()
 	}
-	g.retiring.Add(1)
-	defer g.retiring.Add(-1)
 	const remedy = "another goroutine must go on calling Sync, and enough other workers must stay or join"
 	defer time.AfterFunc(g.StallWarning, func() {
 		g.Logger.Warn("rondo: this replica is waiting to hand over; "+remedy, "waited", g.StallWarning)
@@ -53,20 +76,22 @@ func (g *Group) HandOver(ctx context.Context) error {
 	select {
 	case <-life.Done():
 	case <-ctx.Done():
-		if !g.retired.Load() {
-			return fmt.Errorf("rondo: nobody has taken over from this replica (%s): %w", remedy, ctx.Err())
-		}
+	}
+	retired, end := g.countRetiring(-1), context.Cause(life)
+	switch {
+	case retired && (end == nil || errors.Is(end, agree.ErrClosed)):
 		return nil
+	case end != nil:
+		return end
 	}
-	if err := context.Cause(life); !g.retired.Load() || !errors.Is(err, agree.ErrClosed) {
-		return err
-	}
-	return nil
+	return fmt.Errorf("rondo: nobody has taken over from this replica (%s): %w", remedy, ctx.Err())
 }
 
 // retire ends a Sync that has relieved the replica.
 func (g *Group) retire() error {
-	g.retired.Store(true)
+	if !g.letGo() {
+		return nil
+	}
 	if err := g.replica.Leave(); err != nil {
 		return err
 	}

@@ -115,3 +115,19 @@ func TestANilGroupCannotHandOver(t *testing.T) {
 		t.Error(err, admitted(g))
 	}
 }
+
+func TestAMemberThatGivesUpHandingOverDuringASyncStays(t *testing.T) {
+	inFleet(t, func(f *fleet) {
+		f.succeed(f.found(2, func(ctx context.Context, g *rondo.Group) error {
+			if g.ID() == 0 {
+				brief, cancel := context.WithTimeout(ctx, time.Minute)
+				defer cancel()
+				go func() { f.check(check.Failed(g.HandOver(brief), context.DeadlineExceeded)) }()
+				settle()
+			} else {
+				time.Sleep(2 * time.Minute)
+			}
+			return errors.Join(check.Err(rondo.Sync(ctx, g, nil)), count(ctx, g, 2))
+		})...)
+	})
+}
