@@ -151,6 +151,7 @@ func WithStallWarning(d time.Duration) Option { return variable("RONDO_STALL_WAR
 // WithStragglerTimeout evicts the members of a group that have not begun a call,
 // once more than half of the group has waited in it for d (RONDO_STRAGGLER_TIMEOUT).
 // Choose a d well above the longest that one member may work while the others wait.
+// A member that is itself kept waiting in some call is given 2d.
 // By default, or with 0, a slow member is waited for however long it takes.
 func WithStragglerTimeout(d time.Duration) Option {
 	return variable("RONDO_STRAGGLER_TIMEOUT", d.String())

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/rondo-go/rondo/internal/agree"
 	pb "github.com/rondo-go/rondo/messages"
@@ -58,11 +59,25 @@ func (r *replicaActor) evict(msg evict) {
 	}
 }
 
-// timeStragglers follows the timing of a group's oldest call. The first tick of its age may have come at once.
+// timeStragglers follows the timing of a group's oldest call. A view change stops that clock, since it holds up everyone.
 func (r *replicaActor) timeStragglers(t *Task) {
-	if limit := r.w.StragglerTimeout; limit > 0 && !t.Lenient && t.stall.age-r.w.TickInterval() >= limit {
-		r.ledger.Overdue(&t.Entry)
+	r.noteWait(t)
+	if limit := r.w.StragglerTimeout; limit > 0 && !t.Lenient && !r.ledger.Paused() {
+		r.ledger.Overdue(&t.Entry, int(t.stall.unpaused/limit))
+		t.stall.unpaused += r.w.TickInterval() // Only now, since the first tick may have come at once.
 	}
+}
+
+// noteWait follows the timing of any call. One that has seen a single tick may only just have begun.
+func (r *replicaActor) noteWait(t *Task) {
+	if r.w.StragglerTimeout > 0 && t.stall.age > r.w.TickInterval() {
+		r.lastWait = time.Now()
+	}
+}
+
+// heldUp reports whether the replica has been kept waiting too lately to be blamed for being late itself.
+func (r *replicaActor) heldUp() bool {
+	return !r.lastWait.IsZero() && time.Since(r.lastWait) <= max(r.w.StragglerTimeout/2, 2*r.w.TickInterval())
 }
 
 // obeyEvictions ends the replica if the decision that it has just installed says so.

@@ -2,6 +2,7 @@ package actors
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -32,6 +33,7 @@ type replicaActor struct {
 	cancelled []*Task // Those that wait for the verdict on their cancellation.
 	unmatched unmatched
 	warnings  transferWarnings
+	lastWait  time.Time // When a call was last seen to wait, if stragglers are timed.
 
 	halting halting
 	err     error // Why it is ending or has ended.

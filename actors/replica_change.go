@@ -45,6 +45,7 @@ func (r *replicaActor) pause() {
 	reply := replicaPaused{index: r.index}
 	if r.ledger != nil {
 		reply.report = r.ledger.Pause()
+		reply.report.HeldUp = r.heldUp()
 	}
 	r.tellWorker(reply)
 }

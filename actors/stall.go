@@ -23,6 +23,7 @@ const smallGroup = 8
 // may send each other nothing, so only asking finds them out.
 type stall struct {
 	age      time.Duration
+	unpaused time.Duration // the part of it outside view changes, if stragglers are timed
 	inquired time.Duration // the age at the last inquiry
 	warned   time.Duration // and at the last warning
 	begun    map[uint32]bool
@@ -93,6 +94,7 @@ func (r *replicaActor) timeUnmatched() (timing bool) {
 			s.warned = s.age
 			r.warnOfTransfer(t, "rondo: a receive is waiting for any member to send", nil)
 		}
+		r.noteWait(t)
 	}
 	return timing
 }

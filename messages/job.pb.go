@@ -545,7 +545,9 @@ type OpenCall struct {
 	// members whom the call needs have made it. It is 0 once they have confirmed it.
 	MinSurvivors uint32 `protobuf:"varint,6,opt,name=min_survivors,json=minSurvivors,proto3" json:"min_survivors,omitempty"`
 	// The replica has waited in the call for its straggler timeout.
-	Overdue       bool `protobuf:"varint,7,opt,name=overdue,proto3" json:"overdue,omitempty"`
+	Overdue bool `protobuf:"varint,7,opt,name=overdue,proto3" json:"overdue,omitempty"`
+	// It has waited for twice that.
+	LongOverdue   bool `protobuf:"varint,8,opt,name=long_overdue,json=longOverdue,proto3" json:"long_overdue,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -625,6 +627,13 @@ func (x *OpenCall) GetMinSurvivors() uint32 {
 func (x *OpenCall) GetOverdue() bool {
 	if x != nil {
 		return x.Overdue
+	}
+	return false
+}
+
+func (x *OpenCall) GetLongOverdue() bool {
+	if x != nil {
+		return x.LongOverdue
 	}
 	return false
 }
@@ -1072,7 +1081,9 @@ type ReplicaReport struct {
 	// The groups that it has left since its previous report.
 	Dropped []uint64 `protobuf:"fixed64,4,rep,packed,name=dropped,proto3" json:"dropped,omitempty"`
 	// Those that it has asked for since then.
-	Evictions     []*Eviction `protobuf:"bytes,5,rep,name=evictions,proto3" json:"evictions,omitempty"`
+	Evictions []*Eviction `protobuf:"bytes,5,rep,name=evictions,proto3" json:"evictions,omitempty"`
+	// The replica has lately been kept waiting in a call, so it may be late through no fault of its own.
+	HeldUp        bool `protobuf:"varint,6,opt,name=held_up,json=heldUp,proto3" json:"held_up,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1140,6 +1151,13 @@ func (x *ReplicaReport) GetEvictions() []*Eviction {
 		return x.Evictions
 	}
 	return nil
+}
+
+func (x *ReplicaReport) GetHeldUp() bool {
+	if x != nil {
+		return x.HeldUp
+	}
+	return false
 }
 
 // Report is what a worker holds when it pauses for a view change. A replica
@@ -1685,7 +1703,7 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\amissing\x18\x01 \x03(\rR\amissing\"<\n" +
 	"\bEviction\x12\x18\n" +
 	"\areplica\x18\x01 \x01(\rR\areplica\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"\xe6\x01\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"\x89\x02\n" +
 	"\bOpenCall\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12\x1c\n" +
 	"\tsignature\x18\x02 \x01(\x06R\tsignature\x12 \n" +
@@ -1693,7 +1711,8 @@ const file_rondo_job_proto_rawDesc = "" +
 	"\tobjection\x18\x04 \x01(\v2\x11.rondo.v1.FailureR\tobjection\x12\x16\n" +
 	"\x06admits\x18\x05 \x01(\bR\x06admits\x12#\n" +
 	"\rmin_survivors\x18\x06 \x01(\rR\fminSurvivors\x12\x18\n" +
-	"\aoverdue\x18\a \x01(\bR\aoverdue\"8\n" +
+	"\aoverdue\x18\a \x01(\bR\aoverdue\x12!\n" +
+	"\flong_overdue\x18\b \x01(\bR\vlongOverdue\"8\n" +
 	"\n" +
 	"KeptResult\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12\x16\n" +
@@ -1725,13 +1744,14 @@ const file_rondo_job_proto_rawDesc = "" +
 	" \x03(\x04R\bwithheld\x125\n" +
 	"\finterruption\x18\v \x01(\v2\x11.rondo.v1.FailureR\finterruption\x12\x16\n" +
 	"\x06queued\x18\f \x01(\x04R\x06queued\x12\x16\n" +
-	"\x06broken\x18\r \x01(\bR\x06broken\"\xbe\x01\n" +
+	"\x06broken\x18\r \x01(\bR\x06broken\"\xd7\x01\n" +
 	"\rReplicaReport\x12\x18\n" +
 	"\areplica\x18\x01 \x01(\rR\areplica\x12-\n" +
 	"\x06groups\x18\x02 \x03(\v2\x15.rondo.v1.GroupReportR\x06groups\x12\x18\n" +
 	"\aleaving\x18\x03 \x01(\bR\aleaving\x12\x18\n" +
 	"\adropped\x18\x04 \x03(\x06R\adropped\x120\n" +
-	"\tevictions\x18\x05 \x03(\v2\x12.rondo.v1.EvictionR\tevictions\"\xbf\x01\n" +
+	"\tevictions\x18\x05 \x03(\v2\x12.rondo.v1.EvictionR\tevictions\x12\x17\n" +
+	"\aheld_up\x18\x06 \x01(\bR\x06heldUp\"\xbf\x01\n" +
 	"\x06Report\x123\n" +
 	"\breplicas\x18\x01 \x03(\v2\x17.rondo.v1.ReplicaReportR\breplicas\x12*\n" +
 	"\ajoiners\x18\x02 \x03(\v2\x10.rondo.v1.WorkerR\ajoiners\x121\n" +

@@ -72,7 +72,7 @@ type Entry struct {
 	computed bool
 	final    bool // no failure can change its result any more
 	returned bool
-	overdue  bool
+	overdue  int // for how many straggler timeouts it has waited, up to longOverdue
 }
 
 // Reset lets an entry that has returned be begun again, with its exported fields as they are.
@@ -81,7 +81,7 @@ func (c *Entry) Reset() {
 	c.computed = false
 	c.final = false
 	c.returned = false
-	c.overdue = false
+	c.overdue = 0
 }
 
 // Number is the call's place among those of its group.

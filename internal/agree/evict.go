@@ -13,13 +13,17 @@ func (l *Ledger) Evict(replica uint32, reason string) {
 	l.upset = true
 }
 
-// Overdue reports that a call has waited for the straggler timeout. The first time, it asks
+// longOverdue is how many straggler timeouts a member is waited for if its report says that it is held up.
+const longOverdue = 2
+
+// Overdue reports for how many whole straggler timeouts a call has waited. Each of the first two asks
 // for a view change, which evicts the members that have not begun the call if it is overdue
 // at a majority. Otherwise the group only pauses, so a call that is merely long is not redone.
-func (l *Ledger) Overdue(c *Entry) {
+func (l *Ledger) Overdue(c *Entry, timeouts int) {
+	timeouts = min(timeouts, longOverdue)
 	// In a group of two, no majority can wait for anyone.
-	if g := c.group; !c.overdue && !c.Judged() && len(g.team.Members) > 2 {
-		c.overdue = true
+	if g := c.group; timeouts > c.overdue && !c.Judged() && len(g.team.Members) > 2 {
+		c.overdue = timeouts
 		g.overdue = true
 		g.touch()
 		l.upset = true

@@ -64,8 +64,17 @@ func (l *evictionList) addStragglers(g *groupCensus) {
 		}
 		reason := fmt.Sprintf("it had not begun %s when %d of the group's %d members had waited in it for RONDO_STRAGGLER_TIMEOUT",
 			waiting[0].GetDescription(), len(waiting), len(members))
+		long := 0
+		for _, call := range waiting {
+			if call.GetLongOverdue() {
+				long++
+			}
+		}
 		for _, id := range g.absentFrom(number, members) {
-			l.add(&pb.Eviction{Replica: id, Reason: reason})
+			// † One that waits for the true straggler, or for a silent worker, gets time to catch up once that has gone.
+			if !l.replicas[id].GetHeldUp() || 2*long > len(members) {
+				l.add(&pb.Eviction{Replica: id, Reason: reason})
+			}
 		}
 	}
 }

@@ -133,7 +133,20 @@ func (g *Log) fail(f *pb.FailedCall) {
 }
 
 func (g *Log) releaseCancelled(c *Entry) {
-	if f := g.failed[c.number].failure; cancels(f) {
+	if f := g.outOfTurn(c, g.failed[c.number].failure); f != nil {
 		c.finish(Outcome{Failure: f})
 	}
+}
+
+// outOfTurn returns the failure that a failed call gets at once, with no news of the group. It returns nil if
+// the call must wait for those before it.
+func (g *Log) outOfTurn(c *Entry, failure *pb.Failure) *pb.Failure {
+	switch {
+	case c.Resumes && g.interrupts != nil:
+		// † It was begun before the interruption that it is to follow, so the failure is that of another call.
+		return g.interrupts
+	case cancels(failure):
+		return failure
+	}
+	return nil
 }

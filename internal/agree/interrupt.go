@@ -1,11 +1,23 @@
 package agree
 
-import pb "github.com/rondo-go/rondo/messages"
+import (
+	"cmp"
+
+	pb "github.com/rondo-go/rondo/messages"
+)
 
 // An interruption fails every call of a group, and of the pairs under it, that its verdict
 // does not let stand. Members have by then begun different numbers of calls. So those
 // calls give up their numbers, as do all that a member begins before the one that resumes,
 // and every member goes on from the verdict's commit.
+
+// missedCalls are those that a replica had yet to begin when their group was interrupted.
+// Some may have failed before that, and have returned their error on other members.
+type missedCalls struct {
+	next   uint64 // the number that the replica's next call would have had
+	commit uint64 // of the verdict that interrupted the group
+	failed map[uint64]failedCall
+}
 
 // Interrupt asks that a group be interrupted. It does nothing if the group already is,
 // so members that ask for the same reason cause one interruption between them.
@@ -18,6 +30,29 @@ func (l *Ledger) Interrupt(g *Log, failure *pb.Failure) {
 
 // Interruption returns the failure that the group's calls get until this replica resumes, or nil.
 func (g *Log) Interruption() *pb.Failure { return g.top().interruption }
+
+// turnAway ends a call that is begun while the group is interrupted.
+func (g *Log) turnAway(c *Entry, interruption *pb.Failure) {
+	if m := g.missed; m != nil {
+		c.number = m.next
+		m.next++
+		// † Other members may have returned such a failure. Any other still waited for earlier calls.
+		if f := m.failed[c.number]; f.failure != nil && (c.number < m.commit || cancels(f.failure)) {
+			g.conclude(c, f)
+			return
+		}
+	}
+	c.finish(Outcome{Failure: interruption})
+}
+
+// resume ends the group's interruption at this replica, if there is one.
+func (g *Log) resume() {
+	g.interruption = nil
+	g.missed = nil
+	for _, pair := range g.children() {
+		pair.missed = nil
+	}
+}
 
 // top returns the parent of a pair, and any other group itself.
 func (g *Log) top() *Log {
@@ -40,7 +75,7 @@ func (l *Ledger) applyInterruptions(verdicts []*pb.Verdict) {
 			continue
 		}
 		g.interrupts = nil
-		g.interruption = v.GetInterruption()
+		g.interruption = cmp.Or(g.interruption, v.GetInterruption())
 		// † A pair that was first used after the report has no verdict. None of its calls has started.
 		for _, pair := range g.children() {
 			pair.cut(pair.returned, g.interruption)
@@ -50,6 +85,9 @@ func (l *Ledger) applyInterruptions(verdicts []*pb.Verdict) {
 
 // cut returns the calls below a number, fails the rest, and makes that number the next.
 func (g *Log) cut(next uint64, failure *pb.Failure) {
+	if g.Interruption() == nil {
+		g.missed = &missedCalls{next: g.Begun(), commit: next, failed: g.failed}
+	}
 	for len(g.open) > 0 && g.returned < next {
 		g.returnOldest()
 	}

@@ -46,6 +46,9 @@ func (l *Ledger) Epoch() uint64 { return l.epoch }
 // Upset reports whether the ledger needs a view change to go on.
 func (l *Ledger) Upset() bool { return l.upset }
 
+// Paused reports whether the ledger waits for a decision.
+func (l *Ledger) Paused() bool { return l.paused }
+
 // Completed counts the world group's calls that ran to their end.
 func (l *Ledger) Completed() uint64 { return l.completed }
 
@@ -110,11 +113,11 @@ func (l *Ledger) Begin(g *Log, c *Entry) {
 	c.group = g
 	c.number = g.Begun()
 	if c.Resumes {
-		g.interruption = nil
+		g.resume()
 	}
 	// † Members learn of an interruption after different numbers of calls.
 	if failure := g.Interruption(); failure != nil && !c.returned {
-		c.finish(Outcome{Failure: failure})
+		g.turnAway(c, failure)
 		return
 	}
 	g.open = append(g.open, c)

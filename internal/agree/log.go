@@ -38,6 +38,7 @@ type Log struct {
 
 	interrupts   *pb.Failure // the interruption that this replica asks for
 	interruption *pb.Failure // the one in force, until this replica resumes
+	missed       *missedCalls
 
 	changed bool // it is in the ledger's list of that name
 	spoiled bool
@@ -202,11 +203,19 @@ func (g *Log) popOldest() *Entry {
 
 func (g *Log) returnOldest() {
 	c := g.popOldest()
-	outcome := Outcome{Team: c.team}
+	var f failedCall
 	if g.hasFailed(c.number) {
-		f := g.failed[c.number]
-		if cancels(f.failure) {
-			c.finish(Outcome{Failure: f.failure})
+		f = g.failed[c.number]
+	}
+	g.conclude(c, f)
+}
+
+// conclude gives a call its outcome. It has succeeded if f is empty.
+func (g *Log) conclude(c *Entry, f failedCall) {
+	outcome := Outcome{Team: c.team}
+	if f.failure != nil {
+		if failure := g.outOfTurn(c, f.failure); failure != nil {
+			c.finish(Outcome{Failure: failure})
 			return
 		}
 		outcome = Outcome{Team: f.team, Failure: f.failure}

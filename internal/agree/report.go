@@ -96,7 +96,8 @@ func (g *Log) awaitsVerdict(number uint64) bool {
 func (c *Entry) report() *pb.OpenCall {
 	return &pb.OpenCall{
 		Call: c.number, Signature: c.Signature, Description: sendable(c.Work.Describe()),
-		Objection: sendableFailure(c.Objection), Admits: c.Admits, MinSurvivors: uint32(c.MinSurvivors), Overdue: c.overdue,
+		Objection: sendableFailure(c.Objection), Admits: c.Admits, MinSurvivors: uint32(c.MinSurvivors),
+		Overdue: c.overdue > 0, LongOverdue: c.overdue == longOverdue,
 	}
 }
 

@@ -57,6 +57,7 @@ func (r *reporter) assemble(groupsOf func(*pb.ReplicaReport) []*pb.GroupReport) 
 	for _, replica := range r.own.latest.GetReplicas() {
 		sent := &pb.ReplicaReport{
 			Replica: replica.GetReplica(), Leaving: replica.GetLeaving(), Dropped: replica.GetDropped(), Evictions: replica.GetEvictions(),
+			HeldUp: replica.GetHeldUp(),
 		}
 		for _, g := range groupsOf(replica) {
 			brief := abridge(g)

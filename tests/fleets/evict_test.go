@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"testing"
 	"time"
 
@@ -230,5 +231,66 @@ func TestJoinersDoNotEvictTheMemberThatMarshalsTheirState(t *testing.T) {
 		}
 		timeout := rondo.WithStragglerTimeout(patience)
 		f.succeed(f.found(1, fn, timeout)[0], f.start(fn, timeout), f.start(fn, timeout))
+	})
+}
+
+func TestAMemberThatWaitsForAStragglerIsNotEvictedWithIt(t *testing.T) {
+	for name, wait := range map[string]func(context.Context, *rondo.Group) (rondo.Result, error){
+		"in a subgroup": func(ctx context.Context, pair *rondo.Group) (rondo.Result, error) { return rondo.Barrier(ctx, pair) },
+		"for any sender": func(ctx context.Context, pair *rondo.Group) (rondo.Result, error) {
+			return rondo.RecvAny(ctx, pair, []int{0}, 0)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inFleet(t, func(f *fleet) {
+				f.requireEvicted(f.found(6, func(ctx context.Context, g *rondo.Group) error {
+					pair, _, err := rondo.Split(ctx, g, g.Rank()/2, 0)
+					switch {
+					case err != nil:
+						return err
+					case g.ID() == 5:
+						return hang(ctx, g)
+					case g.ID() == 4:
+						_, _ = wait(ctx, pair) // Only its end matters.
+						time.Sleep(patience / 3)
+					}
+					return count(ctx, g, 5, 5)
+				}, rondo.WithStragglerTimeout(patience)), 5)
+			})
+		})
+	}
+}
+
+func TestMembersThatASilentWorkerHoldsUpAreNoStragglers(t *testing.T) {
+	const workers = 8
+	for chunk := 1; chunk < 48; chunk += 3 {
+		inFleet(t, func(f *fleet) {
+			c := rondotest.Start(f, workers, func(ctx context.Context, g *rondo.Group) (err error) {
+				for step := 0; step < 5 && err == nil; step++ {
+					time.Sleep(100 * time.Millisecond)
+					_, err = rondo.AllReduce(ctx, g, []int{0}, []int{1}, rondo.Sum)
+				}
+				return err
+			}, rondo.WithStragglerTimeout(time.Second), rondo.WithLogger(slog.New(slog.DiscardHandler)))
+			c.AtChunk(chunk, func() { c.Partition(workers - 1) })
+			f.check(errors.Join(c.Wait()[:workers-1]...))
+		})
+	}
+}
+
+func TestAMemberThatHangsWithACallOpenIsEvictedAfterTwiceTheTimeout(t *testing.T) {
+	inFleet(t, func(f *fleet) {
+		f.requireEvicted(f.found(3, func(ctx context.Context, g *rondo.Group) error {
+			if g.ID() == 0 {
+				defer rondo.StartRecv(context.WithoutCancel(ctx), g, []int{0}, 1, 0).Wait()
+				return hang(ctx, g)
+			}
+			began := time.Now()
+			err := count(ctx, g, 2, 0)
+			if waited := time.Since(began); waited < 2*patience || waited > 2*patience+2*time.Second {
+				f.Errorf("the call returned after %v of the fake clock, want %v", waited, 2*patience)
+			}
+			return err
+		}, rondo.WithStragglerTimeout(patience)), 0)
 	})
 }

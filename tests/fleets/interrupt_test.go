@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/rondo-go/rondo"
 	"github.com/rondo-go/rondo/tests/internal/check"
@@ -149,4 +150,53 @@ func TestANilGroupCannotBeInterruptedOrResumed(t *testing.T) {
 	if err := errors.Join(check.Failed(g.Interrupt(nil), rondo.ErrInvalid), check.Failed(check.Err(rondo.Resume(t.Context(), g)), rondo.ErrInvalid)); err != nil {
 		t.Error(err)
 	}
+}
+
+func TestACallThatHasFailedElsewhereKeepsItsErrorAfterAnInterruption(t *testing.T) {
+	inFleet(t, func(f *fleet) {
+		f.requireEvicted(f.found(3, func(ctx context.Context, g *rondo.Group) error {
+			switch g.ID() {
+			case 1:
+				time.Sleep(time.Minute) // The first has interrupted the group by then.
+			case 2:
+				return g.Evict(ctx, 2)
+			}
+			ended, cancel := context.WithCancel(ctx)
+			defer cancel()
+			if g.ID() == 0 {
+				cancel()
+			}
+			result, err := rondo.Barrier(ctx, g, rondo.RequireAll())
+			f.check(errors.Join(check.Failed(err, rondo.ErrResized), check.Equal(result.Lost, []rondo.ID{2}), check.Equal(g.Members(), []rondo.ID{0, 1})))
+			transfer := map[rondo.ID]func(context.Context, *rondo.Group, []int, int, int, ...rondo.CallOption) (rondo.Result, error){
+				0: rondo.Send[int], 1: rondo.Recv[int],
+			}[g.ID()]
+			f.check(check.Failed(check.Err(transfer(ended, g, []int{0}, 1-g.Rank(), 0)), context.Canceled))
+			f.check(check.Failed(check.Err(rondo.Barrier(ended, g)), context.Canceled))
+			f.check(errors.Join(g.Interrupt(nil), interrupted(rondo.Barrier(ctx, g)), check.Err(rondo.Resume(ctx, g))))
+			return errors.Join(exchangeHalos(ctx, g, 5), count(ctx, g, 2))
+		}), 2)
+	})
+}
+
+func TestResumeDoesNotTakeTheErrorOfACallThatItsMemberSkipped(t *testing.T) {
+	inFleet(t, func(f *fleet) {
+		f.requireEvicted(f.found(3, func(ctx context.Context, g *rondo.Group) error {
+			switch g.ID() {
+			case 0:
+				f.check(check.Failed(check.Err(rondo.Barrier(ctx, g, rondo.RequireAll())), rondo.ErrResized))
+				f.check(interrupted(rondo.Barrier(ctx, g)))
+			case 1:
+				settle()
+				f.check(g.Interrupt(nil))
+			case 2:
+				return g.Evict(ctx, 2)
+			}
+			result, err := rondo.Resume(ctx, g)
+			if g.ID() == 1 {
+				f.check(check.Equal(result.Lost, []rondo.ID{2}))
+			}
+			return errors.Join(err, count(ctx, g, 2))
+		}), 2)
+	})
 }

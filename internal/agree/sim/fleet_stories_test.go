@@ -144,3 +144,46 @@ func TestADeadlineNamesThoseWhoHadNotBegunTheCall(t *testing.T) {
 		s.wait(beat)
 	})
 }
+
+func TestAMemberThatComesLateGetsTheFailureThatWasBeforeAnInterruption(t *testing.T) {
+	tell(t, 20, singles(3), func(s story) {
+		group := s.openEverywhere(2)
+		early := group[0].call(smallCall)
+		early.cancel()
+		s.wait(beat)
+		group[0].interrupt()
+		s.wait(beat)
+		clear(group[2].r.generations) // The program has not heard of the interruption.
+		late := group[2].call(smallCall)
+		s.require(late.failure.GetCause() == early.failure.GetCause(), "the call has %v and %v", early.failure, late.failure)
+		s.require(group[2].call(smallCall).interrupted(), "the next call is not interrupted")
+	})
+}
+
+func TestACallThatResumesEarlyDoesNotTakeTheFailureOfAnother(t *testing.T) {
+	tell(t, 20, singles(3), func(s story) {
+		group := s.openEverywhere(2)
+		group[0].call(smallCall).cancel()
+		s.wait(beat)
+		group[1].interrupt()
+		early := group[1].resume()
+		s.wait(beat)
+		s.require(early.interrupted(), "it has %v", early.failure)
+	})
+}
+
+func TestAMemberThatIsHeldUpIsEvictedOnlyAfterTwiceTheTimeout(t *testing.T) {
+	job := singles(5)
+	job.patience = 2 * beat
+	tell(t, 20, job, func(s story) {
+		group, other := s.openEverywhere(2), s.openEverywhere(3)
+		other[3].call(largeCall)
+		for _, t := range group[:3] {
+			t.call(largeCall)
+		}
+		s.wait(3 * beat)
+		s.requireJobOf(s.workers[:4])
+		s.wait(2 * beat)
+		s.requireJobOf(s.workers[:3])
+	})
+}

@@ -140,10 +140,20 @@ func (r *replica) evict(victim uint32) {
 
 func (k *work) becomeOverdue() {
 	if r := k.t.r; !r.over && !k.returned {
-		r.s.overdue[k.key()]++
-		r.ledger.Overdue(&k.call)
+		if k.timeouts++; k.timeouts == 1 {
+			r.s.overdue[k.key()]++
+			r.s.after(r.s.patience, r.w, k.becomeOverdue)
+		}
+		r.ledger.Overdue(&k.call, k.timeouts)
 		r.afterInput()
 	}
+}
+
+// report counts a replica as held up while it has any call open.
+func (r *replica) report() *pb.ReplicaReport {
+	report := r.ledger.Pause()
+	report.HeldUp = r.s.patience > 0 && slices.ContainsFunc(r.ledger.Logs(), func(g *agree.Log) bool { return g.Oldest() != nil })
+	return report
 }
 
 func (r *replica) obeyEvictions(d *pb.Decision) {
@@ -206,8 +216,8 @@ func (s *world) checkFailure(k *work, f *pb.Failure) {
 	}
 }
 
-// checkSuccesses follows a run. A call that has succeeded at a survivor was interrupted at no other, and
-// has no input of a replica that withdrew from it.
+// checkSuccesses follows a run. A call that has had another outcome at a survivor was interrupted at none, and
+// one that has succeeded has no input of a replica that withdrew from it.
 func (s *world) checkSuccesses() {
 	if s.overturned {
 		return
@@ -215,15 +225,17 @@ func (s *world) checkSuccesses() {
 	var broken []*work
 	for _, made := range s.made {
 		i := slices.IndexFunc(made, func(k *work) bool { return k.among != nil && !k.t.r.lost() })
+		failed := slices.ContainsFunc(made, func(k *work) bool { return k.failure != nil && !k.interrupted() && !k.t.r.lost() })
 		for _, k := range made {
-			if i >= 0 && !k.t.r.lost() && (k.overruled || k.t.r.withdrawn && !k.returned && k.countsIn(made[i])) {
+			counts := i >= 0 && k.t.r.withdrawn && !k.returned && k.countsIn(made[i])
+			if !k.t.r.lost() && (counts || k.overruled && (i >= 0 || failed && !k.call.Resumes)) {
 				broken = append(broken, k)
 			}
 		}
 	}
 	if len(broken) > 0 {
 		first := slices.MinFunc(broken, func(a, b *work) int { return strings.Compare(a.String(), b.String()) })
-		s.fail("one outcome", "%v has succeeded elsewhere, and not there", first)
+		s.fail("one outcome", "%v has ended otherwise elsewhere", first)
 	}
 }
 

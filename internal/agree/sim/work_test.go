@@ -32,6 +32,7 @@ type work struct {
 	needed     int // its MinSurvivors, which the ledger may clear
 
 	input, buffer uint64
+	timeouts      int // for stragglers, that it has waited
 	attempt       int // events of an earlier one are void
 	active        bool
 	computed      bool // in any attempt

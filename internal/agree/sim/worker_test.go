@@ -156,7 +156,7 @@ func (w *worker) Pause() {
 	for _, r := range w.replicas {
 		r.enqueue(func() {
 			if !r.over {
-				reports = append(reports, r.ledger.Pause())
+				reports = append(reports, r.report())
 			}
 			if awaited--; awaited == 0 {
 				w.post(func() { w.machine.Reported(w.clock(), reports) })
