@@ -86,6 +86,9 @@ func (c *call) delay() time.Duration { return time.Microsecond << (c.choice("del
 // prepare makes the call's arguments, with its trouble in them.
 func (c *call) prepare(ctx context.Context) {
 	c.opts = c.options()
+	if c.restricted {
+		c.opts = append(c.opts, rondo.CanCompute(c.canCompute))
+	}
 	if c.trouble == hurries {
 		c.ctx, c.cancel = context.WithTimeout(ctx, c.delay())
 	} else {
@@ -110,7 +113,7 @@ func (c *call) prepare(ctx context.Context) {
 func (c *call) beginning() *beginning {
 	b := &beginning{
 		callKey: c.key, At: now(), Kind: c.kind, Form: c.form.String(), Seen: c.seen,
-		Root: nobody, RequireAll: c.requireAll, Trouble: c.trouble, Interruptible: c.interruptible,
+		Root: nobody, RequireAll: c.requireAll, Restricted: c.restricted, Trouble: c.trouble, Interruptible: c.interruptible,
 	}
 	if c.kind.rooted() {
 		b.Root = c.seen[c.root]

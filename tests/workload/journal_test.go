@@ -49,6 +49,7 @@ type beginning struct {
 	Seen       []rondo.ID
 	Root       rondo.ID
 	RequireAll bool    `json:",omitempty"`
+	Restricted bool    `json:",omitempty"`
 	Trouble    trouble `json:",omitempty"`
 	// Interruptible says that the script has some member interrupt the group at about this call.
 	Interruptible bool `json:",omitempty"`

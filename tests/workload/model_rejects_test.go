@@ -100,6 +100,8 @@ func TestTheModelAllowsOnlyWhatIsPromised(t *testing.T) {
 		"interrupted by nobody":   {story{}.call(1, sum, ending{Class: interrupted}), errNoCause},
 		"interrupted in part": {
 			story{}.began(interruptible, 0, 1).ended(success(0, 1), 0).ended(ending{Class: interrupted}, 1), errOutcomesDiffer},
+		"interrupted, and failed elsewhere": {
+			story{}.began(interruptible, 0, 1).ended(ending{Class: resized}, 0).ended(ending{Class: interrupted}, 1), errOutcomesDiffer},
 
 		"no redo":                 {story{}.call(1, sum, ending{Class: resized}), errNoCause},
 		"a living root lost":      {story{}.call(1, beginning{Kind: reduce}, ending{Class: rootLost}), errNoCause},

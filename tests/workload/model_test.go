@@ -35,18 +35,7 @@ func (h *history) judge() (broken []error) {
 }
 
 func (r *record) check(bits map[string]uint64) error {
-	saw := func(c class) bool {
-		return slices.ContainsFunc(r.witnesses, func(a account) bool { return a.Class == c })
-	}
-	switch {
-	case !saw(interrupted):
-		return cmp.Or(r.checkAgreement(), r.checkOutcome(), r.checkBits(bits))
-	case !r.typical().began.Interruptible:
-		return errNoCause
-	case saw(succeeded): // Some may have had another error before the interruption.
-		return errOutcomesDiffer
-	}
-	return nil
+	return cmp.Or(r.checkAgreement(), r.checkOutcome(), r.checkBits(bits))
 }
 
 // typical returns a witness that was a member when the call began, if there is one.
@@ -144,10 +133,12 @@ func (r *record) explains(c class) bool {
 		switch c {
 		case mismatched:
 			return b.Form != r.typical().began.Form
+		case interrupted:
+			return b.Interruptible
 		case rootLost:
 			return b.Kind != transfer && gone(b.Root)
 		case resized:
-			return (b.RequireAll || b.Kind.needsAll()) && slices.ContainsFunc(b.Seen, gone)
+			return (b.RequireAll || b.Restricted || b.Kind.needsAll()) && slices.ContainsFunc(b.Seen, gone)
 		}
 		return causes[b.Trouble] == c
 	})

@@ -37,6 +37,8 @@ type form struct {
 	algorithm  topology.Algorithm
 	requireAll bool
 	compress   bool
+	balanced   bool
+	restricted bool // each member can compute only some shards
 }
 
 func pick[T kind | trouble | int | topology.Algorithm](rng *rand.Rand, from ...T) T {
@@ -76,6 +78,8 @@ func (p *plan) drawParticulars(rng *rand.Rand) {
 	case reduceShards, mergeShards:
 		p.shards = pick(rng, 1, 2, 7, 24)
 		p.records = min(p.records, 5000)
+		p.balanced = oneIn(rng, 2)
+		p.restricted = oneIn(rng, 2)
 	case allReduce, allReduceFused:
 		p.compress = p.arithmetic == compressible && oneIn(rng, 2)
 	}
@@ -100,14 +104,16 @@ func (f *form) differ(choice uint64, size int) {
 		f.root = (f.root + 1) % size
 	case choice == 2 && f.kind.in(allGather, allToAll, scan, reduce):
 		f.kind = allReduce
+	case choice == 2 && f.shards > 0:
+		f.balanced = !f.balanced
 	default:
 		f.name = "other"
 	}
 }
 
 func (f form) String() string {
-	return fmt.Sprintf("%s %q, %d of %v, %d shards, root %d, tag %d, %v, all %t, compress %d", f.kind, f.name,
-		f.records, arithmetics[f.arithmetic], f.shards, f.root, f.tag, f.algorithm, f.requireAll, f.wire())
+	return fmt.Sprintf("%s %q, %d of %v, %d shards, root %d, tag %d, %v, all %t, compress %d, balanced %t, restricted %t", f.kind, f.name,
+		f.records, arithmetics[f.arithmetic], f.shards, f.root, f.tag, f.algorithm, f.requireAll, f.wire(), f.balanced, f.restricted)
 }
 
 // wire returns the type that the call is compressed to, or 0.
@@ -125,6 +131,9 @@ func (f form) options() []rondo.CallOption {
 	options := []rondo.CallOption{rondo.Named(f.name), rondo.Using(f.algorithm)}
 	if f.requireAll {
 		options = append(options, rondo.RequireAll())
+	}
+	if f.balanced {
+		options = append(options, rondo.Balanced())
 	}
 	if wire := f.wire(); wire != 0 {
 		options = append(options, rondo.Compress(wire))

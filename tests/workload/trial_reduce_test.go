@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/rondo-go/rondo"
 )
@@ -87,8 +88,19 @@ func (t typed[T]) reduceScatter() {
 	t.trial.check = func(ids []rondo.ID) error { return t.expect(dst, t.total(ids, whole)[offset*t.width:][:len(dst)]) }
 }
 
-// shardError is what computing a shard returns.
-func (c *call) shardError() error {
+// canCompute accepts about half of the shards, and each on at least one of the members that the call begins with.
+func (c *call) canCompute(shard int) bool {
+	return !c.restricted || shard%len(c.seen) == c.rank || hash(c.choice("ability"), shard)%2 == 0
+}
+
+// shardError is what computing a shard returns. In a balanced call it takes some members longer, so that shards move.
+func (c *call) shardError(shard int) error {
+	if !c.canCompute(shard) {
+		abort(fmt.Errorf("%v was given shard %d, which it cannot compute", c, shard))
+	}
+	if c.balanced {
+		time.Sleep(c.delay() / 16)
+	}
 	if c.trouble == breaks {
 		return errors.New("broken on purpose")
 	}
@@ -104,7 +116,7 @@ func (t typed[T]) reduceShards() {
 			abort(fmt.Errorf("the buffer of a shard is not zeroed: %w", err))
 		}
 		copy(out, shard(i))
-		return t.shardError()
+		return t.shardError(i)
 	}
 	t.trial.run = func() (rondo.Result, error) {
 		return rondo.ReduceShards(t.ctx, t.g, dst, t.shards, t.op, compute, t.opts...)
@@ -115,7 +127,7 @@ func (t typed[T]) reduceShards() {
 // mergeShards strings the shards together, which shows any that is out of place.
 func (t typed[T]) mergeShards() {
 	shard := func(i int) []T { return t.values(hash(t.seed, i), t.lengthOf(i)/8) }
-	compute := func(_ context.Context, i int) ([]T, error) { return shard(i), t.shardError() }
+	compute := func(_ context.Context, i int) ([]T, error) { return shard(i), t.shardError(i) }
 	var got []T
 	t.trial.run = func() (result rondo.Result, err error) {
 		got, result, err = rondo.MergeShards(t.ctx, t.g, t.shards, compute, func(a, b []T) []T { return append(a, b...) }, t.opts...)
