@@ -282,8 +282,8 @@ func TestAMemberThatHangsWithACallOpenIsEvictedAfterTwiceTheTimeout(t *testing.T
 	inFleet(t, func(f *fleet) {
 		f.requireEvicted(f.found(3, func(ctx context.Context, g *rondo.Group) error {
 			if g.ID() == 0 {
-				defer rondo.StartRecv(context.WithoutCancel(ctx), g, []int{0}, 1, 0).Wait()
-				return hang(ctx, g)
+				posted := rondo.StartRecv(context.WithoutCancel(ctx), g, []int{0}, 1, 0)
+				return errors.Join(hang(ctx, g), check.Failed(check.Err(posted.Wait()), rondo.ErrEvicted))
 			}
 			began := time.Now()
 			err := count(ctx, g, 2, 0)
