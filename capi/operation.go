@@ -35,7 +35,7 @@ func milliseconds(ms C.int64_t) time.Duration {
 	return time.Duration(min(int64(ms), forever.Milliseconds())) * time.Millisecond
 }
 
-// limitOf returns when a wait ends.
+// limitOf returns when a wait ends, or the zero time for RONDO_BACKGROUND.
 func limitOf(waitMS C.int64_t, result *C.rondo_result) (time.Time, error) {
 	switch {
 	case waitMS == C.RONDO_BLOCK:
@@ -44,6 +44,8 @@ func limitOf(waitMS C.int64_t, result *C.rondo_result) (time.Time, error) {
 		return time.Time{}, collective.Invalid(fmt.Errorf("rondo: wait_ms is %d: give a time, RONDO_BLOCK or RONDO_BACKGROUND", waitMS))
 	case result == nil:
 		return time.Time{}, collective.Invalid(errors.New("rondo: result is NULL, so there is no place for a handle: give one, or wait with RONDO_BLOCK"))
+	case waitMS == C.RONDO_BACKGROUND:
+		return time.Time{}, nil
 	}
 	return time.Now().Add(milliseconds(waitMS)), nil
 }
@@ -63,7 +65,11 @@ func (o *operation) wait(limit time.Time) reply {
 	if !o.waiting.TryLock() {
 		return failure(collective.Invalid(errors.New("rondo: another thread waits for this handle: wait on one at a time")))
 	}
-	r := o.await(limit)
+	// A call in the background always gets a handle, so that it has its buffers until it is waited for, on every run.
+	r := pending
+	if o.handle != 0 || !limit.IsZero() {
+		r = o.await(limit)
+	}
 	if r.open == 0 {
 		o.cancel()
 		operations.remove(o.handle)

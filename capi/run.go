@@ -30,9 +30,7 @@ func rondoGoRun(s *C.scratch, group C.rondo_group, call *C.rondo_call, waitMS C.
 			err := m.group.Run(context.Background(), &req.Request, &outcome)
 			return concluded(outcome, req.entries, err)
 		}
-		if waitMS != C.RONDO_BACKGROUND {
-			terms.DriveUntil = limit
-		}
+		terms.DriveUntil = limit
 		return m.start(&req, terms, milliseconds(call.timeout_ms)).wait(limit)
 	})
 }

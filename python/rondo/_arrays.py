@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from rondo._errors import InvalidError, MismatchError
 from rondo._library import TYPES, Buffer, Reply
+from rondo._overlap import Overlaps, Use
 
 Array = NDArray[np.generic]
 
@@ -20,7 +21,9 @@ def _buffer(array: Array) -> Buffer:
 class Staging:
     """The arrays of one call. Those that are strided, unaligned or in the other byte order go through a copy."""
 
-    def __init__(self) -> None:
+    def __init__(self, overlaps: Overlaps[Array]) -> None:
+        self._overlaps = overlaps
+        self.uses: list[tuple[Array, Use]] = []
         self._dtype: np.dtype[np.generic] = np.dtype(np.uint8)
         self._kept: list[Array] = []
         self._copies: list[tuple[Array, Array]] = []
@@ -32,10 +35,10 @@ class Staging:
         return TYPES[self._dtype.name]
 
     def source(self, array: Array) -> Buffer:
-        return _buffer(self._plain(array))
+        return _buffer(self._plain(array, writes=False))
 
     def target(self, array: Array) -> Buffer:
-        plain = self._plain(array)
+        plain = self._plain(array, writes=True)
         if not array.flags.writeable:
             raise InvalidError("rondo: the array that is to receive the result is read-only: give a copy, or an out")
         if plain is not array:
@@ -70,7 +73,7 @@ class Staging:
             room = np.frombuffer(entry.view(room.itemsize), room.dtype).copy()
         return room[: entry.count].reshape(rows, *row)
 
-    def _plain(self, array: Array) -> Array:
+    def _plain(self, array: Array, *, writes: bool) -> Array:
         if not isinstance(array, np.ndarray) or isinstance(array, np.ma.MaskedArray):
             raise InvalidError(f"rondo: a {type(array).__name__} is not a plain array: give one from numpy.asarray")
         if array.dtype.name not in TYPES:
@@ -79,6 +82,9 @@ class Staging:
         if self._kept and dtype != self._dtype:
             raise InvalidError(f"rondo: the call has arrays of {self._dtype} and of {dtype}: give them one type")
         self._dtype = dtype
-        usable = array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative
-        self._kept.append(array if usable else np.array(array, dtype, order="C"))
+        use = Use(writes, not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative))
+        if self._overlaps.in_the_way(array, use):
+            raise InvalidError("rondo: an array overlaps one of a call that is still open, and one of the two writes: wait for that first")
+        self.uses.append((array, use))
+        self._kept.append(np.array(array, dtype, order="C") if use.copied else array)
         return self._kept[-1]

@@ -11,6 +11,7 @@ from rondo import _library as c
 from rondo._arrays import Array
 from rondo._errors import InvalidError
 from rondo._member import Member
+from rondo._overlap import Overlaps
 from rondo._pending import Pending
 from rondo._request import Options, Request, int32
 
@@ -74,8 +75,9 @@ class Calls(Generic[T]):
     The ops are sum, prod, min, max, mean, and, or and xor.
     """
 
-    def __init__(self, member: Member, conclude: Callable[[Pending[Result]], T], *, background: bool) -> None:
+    def __init__(self, member: Member, overlaps: Overlaps[Array], conclude: Callable[[Pending[Result]], T], *, background: bool) -> None:
         self._member = member
+        self._overlaps = overlaps
         self._conclude = conclude
         self._background = background
 
@@ -208,7 +210,7 @@ class Calls(Generic[T]):
         return rank >= 0 and root == (ids[rank] if options.get("by_id") else rank)
 
     def _make(self, kind: int, fill: Callable[[Request], None], options: Options, peer: int = 0, tag: int = 0) -> T:
-        request = Request(kind)
+        request = Request(kind, self._overlaps)
         refusal: InvalidError | None = None
         try:
             fill(request)
@@ -224,4 +226,7 @@ class Calls(Generic[T]):
         def finish(reply: c.Reply) -> Result:
             return result_of(reply, request.finish(reply))
 
-        return self._conclude(self._member.call(request.call, finish, explain, background=self._background))
+        pending = self._member.call(request.call, finish, explain, background=self._background)
+        if not pending.done:
+            self._overlaps.add(pending, request.uses)
+        return self._conclude(pending)

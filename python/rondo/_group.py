@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from types import TracebackType
 
+import numpy as np
+
 from rondo import _member
+from rondo._arrays import Array
 from rondo._calls import Calls, Handle, Result, result_of
 from rondo._errors import InvalidError
 from rondo._library import Reply
 from rondo._member import Member
+from rondo._overlap import Overlaps
 from rondo._pending import Pending
 from rondo._request import int32
 
@@ -22,7 +26,7 @@ def join(**variables: str | int) -> Group:
     for name in variables:
         if not name.upper().startswith("RONDO_"):
             raise InvalidError(f"rondo: {name} is not one of Rondo's variables: write it in full, as RONDO_{name.upper()}")
-    return Group(_member.join({name: str(value) for name, value in variables.items()}))
+    return Group(_member.join({name: str(value) for name, value in variables.items()}), Overlaps(np.asarray))
 
 
 class Group(Calls[Result]):
@@ -32,10 +36,10 @@ class Group(Calls[Result]):
     closes the group; if an exception ends it and it is the group from join, the process leaves as failed.
     """
 
-    def __init__(self, member: Member) -> None:
+    def __init__(self, member: Member, overlaps: Overlaps[Array]) -> None:
         """Groups come from join, split and new_group."""
-        super().__init__(member, self._wait, background=False)
-        self.start: Calls[Handle] = Calls(member, Handle, background=True)
+        super().__init__(member, overlaps, self._wait, background=False)
+        self.start: Calls[Handle] = Calls(member, overlaps, Handle, background=True)
         """The same calls in the background, as in handle = group.start.all_reduce(array)."""
         self._interrupted: list[Pending[Result]] = []
         self._closed = False
@@ -62,12 +66,17 @@ class Group(Calls[Result]):
 
     def split(self, colour: int, key: int = 0) -> Group | None:
         """Every member calls it. Those that give the same colour form a group, ranked by key. A negative one gives None."""
-        child = self._member.split(int32("the colour", colour), int32("the key", key))
-        return Group(child) if child else None
+        try:
+            choice = int32("the colour", colour), int32("the key", key)
+        except InvalidError:
+            self._member.split(-1, 0)  # The others must not go on to match this member's next call.
+            raise
+        child = self._member.split(*choice)
+        return Group(child, self._overlaps) if child else None
 
     def new_group(self, name: str, ids: Sequence[int]) -> Group:
         """Makes a group that only its members call for. All give the same name and IDs, whose order sets their ranks."""
-        return Group(self._member.new_group(name, [int32("an ID", each) for each in ids]))
+        return Group(self._member.new_group(name, [int32("an ID", each) for each in ids]), self._overlaps)
 
     def sync(self, state: Callable[[], bytes] = bytes) -> Result:
         """Admits waiting joiners. It is a joiner's first call, and gives it Result.state.

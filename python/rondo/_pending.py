@@ -7,6 +7,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Generic, TypeVar
 
 from rondo._errors import Error
@@ -19,29 +20,32 @@ SLICE_MS = 100
 
 
 class Pending(Generic[T_co]):
-    """One call, which any thread may wait for.
+    """One call, which any thread may wait for, and so may a signal handler that has interrupted a wait.
 
     The library may write to the call's buffers until it has ended. So the call stays in its worker's set of open calls
     until then, whatever becomes of its caller, and finish refers to those buffers.
     """
 
-    __slots__ = ("_finish", "_lock", "_open", "_reply", "_state", "_value", "done", "error", "explain", "wanted_state")
+    _value: T_co
+    _state = b""
+    done = False
+    error: Exception | None = None
+    explain: Callable[[Error], Exception] | None = None
+    wanted_state: Callable[[], bytes] = bytes
 
     def __init__(self, open_calls: set[Pending[object]], finish: Callable[[Reply], T_co]) -> None:
         self._open = open_calls
-        self._finish = finish
+        self._finish: Callable[[Reply], T_co] | None = finish  # None from when the library has ended the call.
         self._reply = Reply()
-        self._lock = threading.Lock()
-        self.error: Exception | None = None
-        self.done = False
-        self.explain: Callable[[Error], Exception] | None = None
-        self.wanted_state: Callable[[], bytes] = bytes
-        self._state = b""
+        self._statuses: list[int] = []
+        self._lock = threading.RLock()
+        self.on_end: list[Callable[[Pending[object]], object]] = [open_calls.discard]
 
     def begin(self, function: Callable[[int, Reply], int], *, background: bool) -> None:
         """Calls one of the library's functions with its last two arguments."""
-        self._open.add(self)
-        self._note(function(BACKGROUND if background else SLICE_MS, self._reply))
+        with self._lock:
+            self._open.add(self)
+            self._ask(function, BACKGROUND if background else SLICE_MS)
 
     def settle(self, seconds: float = math.inf) -> bool:
         """Waits for so long at most, and tells whether the call has ended."""
@@ -50,8 +54,10 @@ class Pending(Generic[T_co]):
             ms = math.ceil(min(max(limit - time.monotonic(), 0) * 1000, SLICE_MS))
             if self._lock.acquire(timeout=ms / 1000):
                 try:
-                    if not self.done:
-                        self._note(library().rondo_wait(self._reply.handle, ms, self._reply))
+                    self._take_note()
+                    if self._finish is None:
+                        return True
+                    self._ask(partial(library().rondo_wait, self._reply.handle), ms)
                 finally:
                     self._lock.release()
             if ms == 0:
@@ -69,14 +75,30 @@ class Pending(Generic[T_co]):
         if not self.done:
             library().rondo_cancel(self._reply.handle)  # It fails only if the call has just ended.
 
-    def _note(self, status: int) -> None:
+    def _ask(self, function: Callable[[int, Reply], int], wait_ms: int) -> None:
+        """The library tells an outcome only once, and a handler for a signal that came meanwhile runs as soon as it returns.
+
+        extend and map store the status with no Python code in between, so the handler cannot make it get lost.
+        """
+        try:
+            self._statuses.extend(map(function, (wait_ms,), (self._reply,)))
+        finally:
+            self._take_note()
+
+    def _take_note(self) -> None:
+        if not self._statuses:
+            return
+        status = self._statuses.pop()
         if status == WANTS_STATE:
             self._give_state()
-        if status > OK:
-            return
+        elif status <= OK and (finish := self._finish) is not None:
+            self._finish = None
+            self._end(status, finish)
+
+    def _end(self, status: int, finish: Callable[[Reply], T_co]) -> None:
         try:
             if status == OK:
-                self._value = self._finish(self._reply)
+                self._value = finish(self._reply)
             else:
                 error = error_of(status, self._reply.subjects.read())
                 self.error = self.error or (self.explain(error) if self.explain else error)
@@ -87,8 +109,8 @@ class Pending(Generic[T_co]):
             raise
         finally:
             self.done = True
-            del self._finish
-            self._open.discard(self)
+            for forget in self.on_end:
+                forget(self)
 
     def _give_state(self) -> None:
         try:

@@ -10,6 +10,7 @@ from typing import TypedDict
 from rondo import _library as c
 from rondo._arrays import Array, Staging
 from rondo._errors import InvalidError
+from rondo._overlap import Overlaps
 
 OPS = {"sum": c.SUM, "prod": c.PROD, "min": c.MIN, "max": c.MAX, "mean": c.MEAN, "and": c.AND, "or": c.OR, "xor": c.XOR}
 OPS |= {"product": c.PROD, "avg": c.MEAN, "average": c.MEAN}
@@ -40,8 +41,8 @@ def _named(what: str, name: str, known: Mapping[str, int]) -> int:
 
 
 class Request(Staging):
-    def __init__(self, kind: int) -> None:
-        super().__init__()
+    def __init__(self, kind: int, overlaps: Overlaps[Array]) -> None:
+        super().__init__(overlaps)
         self.call = c.Call(kind)
 
     def set_op(self, op: str, compress: str | None = None) -> None:

@@ -156,3 +156,18 @@ def test_groups():
             pair.barrier()
 
     in_job(3, check)
+
+
+def test_open_calls_may_not_overlap_even_through_copies():
+    def check(world):
+        grid = np.ones((2, 3))
+        for first, second in ((grid, grid), (grid.T, grid.T), (grid, grid[:, 1]), (grid[:, 1], grid)):
+            handle = world.start.all_reduce(first, "max")
+            with pytest.raises(rondo.InvalidError, match="overlaps"):
+                world.all_reduce(second)
+            handle.wait()
+        for handle in [world.start.all_reduce(column) for column in grid.T]:
+            handle.wait()
+        equal(grid, np.full((2, 3), 2.0))
+
+    in_job(2, check)

@@ -237,3 +237,16 @@ def test_ddp_gives_the_weights_that_gloo_does(options):
     """With two ranks a sum has only one order, so the bits are the same."""
     got, want = (jobs.run(2, torch_jobs.joined(lambda rank: train(rank, **options), backend)) for backend in ("rondo", "gloo"))
     assert got[0] == got[1] == want[0]
+
+
+def test_views_that_overlap_run_in_order_and_those_that_only_interleave_at_once():
+    def check(rank):
+        grid = torch.ones(2, 3)
+        for work in [dist.all_reduce(view, async_op=True) for view in (grid, grid[:, 1:], grid[1])]:
+            work.wait()
+        assert grid.tolist() == [[2, 4, 4], [4, 8, 8]]
+        for work in (dist.irecv(grid[:, 0], 1 - rank), dist.isend(grid[:, 2], 1 - rank)):
+            work.wait()
+        assert grid[:, 0].tolist() == [4, 8]
+
+    passes(2, check)

@@ -1,5 +1,7 @@
 """What the backend's calls do once a rank is gone."""
 
+import signal
+import sys
 import warnings
 
 import pytest
@@ -206,3 +208,44 @@ def test_fsdp_works_and_after_a_death_raises_with_its_shards_intact(shape, momen
         torch.testing.assert_close([each.to_local() for each in model.parameters()], before, rtol=0, atol=0)
 
     assert list(torch_jobs.run(2, work)) == [0]
+
+
+@pytest.mark.parametrize(("by_size", "alone"), [(True, 0.5), (False, 1)])
+def test_under_join_the_gradients_are_those_of_a_job_of_the_survivors(by_size, alone):
+    def work(rank):
+        model = DistributedDataParallel(nn.Linear(1, 1))
+        lose(rank, 0)
+        gradients = []
+        with model.join(divide_by_initial_world_size=by_size):
+            for _ in range(2 * rank):
+                model.zero_grad()
+                model(torch.ones(1)).backward()
+                gradients.append(model.module.bias.grad.item())
+        return gradients
+
+    assert torch_jobs.run(3, work)[2] == pytest.approx([1, 1, alone, alone])
+
+
+def test_a_signal_handler_can_destroy_the_group_that_it_has_interrupted():
+    handled = jobs.FORK.Event()
+
+    def stop(*_):
+        handled.set()
+        dist.destroy_process_group()
+        sys.exit(0)
+
+    def work(rank):
+        dist.init_process_group("rondo", store=dist.HashStore(), rank=rank, world_size=2)
+        if rank == 0:
+            signal.signal(signal.SIGALRM, stop)
+            call = dist.all_reduce(torch.ones(1), async_op=True)
+            with pytest.raises(SystemExit):  # noqa: PT012 - The signal may come at once.
+                signal.setitimer(signal.ITIMER_REAL, 0.01)
+                call.wait()
+            return None
+        handled.wait()
+        dist.all_reduce(torch.ones(1))
+        dist.barrier()
+        return alive()
+
+    assert jobs.run(2, work) == {0: None, 1: [1]}

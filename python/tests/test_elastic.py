@@ -58,28 +58,30 @@ def test_a_death_loses_only_the_dead_ranks_batch_of_that_step():
     assert Counter(epoch for epoch, _ in seen) == {0: 100, 1: 104}
 
 
-def trainer(running, *, hook=False, own_group=False, length=500, **options):
+def trainer(running, *, hook=False, own_group=False, length=500, bare=False, frozen=False, sparse=False, **options):
     """Trains until the job has been whole again for five steps."""
 
     def work(rank):
         torch.manual_seed(rank)
         pair = dist.new_group([0, 2])
-        layers = nn.Sequential(nn.Linear(1, 64), nn.BatchNorm1d(64), nn.Linear(64, 64), nn.Linear(64, 1))
+        layers = nn.Sequential(nn.Embedding(500, 64, sparse=sparse), nn.BatchNorm1d(64), nn.Linear(64, 64), nn.Linear(64, 1))
+        layers[2].bias.requires_grad_(False)  # DDP would wait for its gradient, if it were ever taken in.
         model = DistributedDataParallel(layers, process_group=dist.new_group() if own_group else None, bucket_cap_mb=0.001, **options)
         if hook:
             model.register_comm_hook(None, fp16_compress_hook)
-        optimizer = torch.optim.Adam(model.parameters())
+        optimizer = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0 if sparse else 0.9)
         sampler = Sampler(range(length), 8)
-        state = State(model=model, optimizer=optimizer, sampler=sampler, sizes=[])
+        state = State(model=layers if bare else model, optimizer=optimizer, sampler=sampler, sizes=[])
         for batch in state.steps(DataLoader(range(length), batch_sampler=sampler), 10**6):
             state.sizes.append(len(alive()))
             if len(state.sizes) == 4 and rank == 0:
                 jobs.die()
             optimizer.zero_grad()
-            model(batch[:, None] / 500).square().mean().backward()
+            layers[0].requires_grad_(not frozen or state.sizes[-2:] == [3, 3])
+            model(batch).square().mean().backward()
             optimizer.step()
             with torch.no_grad():
-                model(torch.ones(2, 1))  # After this, DDP would skip its next broadcast of buffers.
+                model(torch.arange(2))  # After this, DDP would skip its next broadcast of buffers.
             if 2 in state.sizes:
                 running.set()
                 if state.sizes[-5:] == [3] * 5:
@@ -96,7 +98,17 @@ def trainer(running, *, hook=False, own_group=False, length=500, **options):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"hook": True}, {"own_group": True}, {"static_graph": True}, {"find_unused_parameters": True}, {"gradient_as_bucket_view": True}],
+    [
+        {},
+        {"hook": True},
+        {"bare": True},
+        {"sparse": True},
+        {"frozen": True, "find_unused_parameters": True},
+        {"own_group": True},
+        {"static_graph": True},
+        {"find_unused_parameters": True},
+        {"gradient_as_bucket_view": True},
+    ],
     ids=str,
 )
 def test_a_replacement_takes_the_dead_ranks_place(options):
@@ -119,6 +131,11 @@ def test_a_replacement_that_does_not_fit_is_turned_away_alone():
 
         return attempt
 
+    def without_its_model(_):
+        model = DistributedDataParallel(nn.Linear(1, 1))
+        assert (alive(), leader(), model.training) == ([0, 1, 2], -1, True)
+        State().sync()
+
     def without_helpers(_):
         model = DistributedDataParallel(nn.Linear(1, 1))
         model(torch.ones(1)).backward()
@@ -129,10 +146,83 @@ def test_a_replacement_that_does_not_fit_is_turned_away_alone():
         for rank, work in [
             (1, refused(r"vacant are \[0\]", trainer(running))),
             (0, refused("this dataset has 400", trainer(running, length=400))),
+            (0, refused("make it one of the items", torch_jobs.joined(without_its_model))),
             (0, refused("call its sync", torch_jobs.joined(without_helpers))),
             (0, refused("call its sync", torch_jobs.joined(lambda _: dist.broadcast_object_list([None], 1)))),
         ]:
             job.add(work, rank).join(jobs.PATIENCE)
         job.add(trainer(running), 0)
         results = job.results()
-    assert results[1] == results[2] == results[7]
+    assert results[1] == results[2] == results[8]
+
+
+def test_a_state_that_cannot_be_pickled_fails_only_the_replacement():
+    running, refused = jobs.FORK.Event(), jobs.FORK.Event()
+
+    def founder(_):
+        running.set()
+        while not refused.is_set():
+            State(item=lambda: 0).sync()
+
+    def replacement(_):
+        with pytest.raises(ValueError, match="can be pickled"):
+            State(item=None).sync()
+        refused.set()
+
+    with jobs.Job(1) as job:
+        job.start(torch_jobs.joined(founder))
+        assert running.wait(jobs.PATIENCE)
+        job.add(torch_jobs.joined(replacement), 0)
+        assert len(job.results()) == 2
+
+
+def test_groups_of_the_living_do_not_disturb_later_replacements():
+    victims = [1, 0, 1]
+
+    def work(rank):
+        state = State(deaths=0, whole=0)
+        while state.deaths < len(victims) or state.whole < 3:
+            state.sync()
+            dist.barrier(dist.new_group(alive()))
+            state.whole = state.whole + 1 if len(alive()) == 3 else 0
+            if state.whole == 3 and state.deaths < len(victims):
+                state.deaths += 1
+                state.whole = 0
+                torch_jobs.lose(rank, victims[state.deaths - 1])
+        return state.deaths
+
+    with jobs.Job(3) as job:
+        holders = list(job.start(torch_jobs.joined(work, timeout=20)).workers)
+        for victim in victims:
+            holders[victim].join(jobs.PATIENCE)
+            holders[victim] = job.add(torch_jobs.joined(work, timeout=20), victim)
+        assert job.results() == {2: 3, 4: 3, 5: 3}
+
+
+def test_loading_a_state_in_the_loop_goes_back_to_its_batches():
+    def work(_):
+        state, loader = batches_of(5, 1)
+        seen = []
+        for batch in state.steps(loader, 1):
+            seen.append(batch.item())
+            if len(seen) == 1:
+                saved = state.state_dict()
+            if len(seen) == 3:
+                state.load_state_dict(saved)
+        assert len(set(seen)) == 5
+        assert seen[1:3] == seen[3:5]
+
+    assert len(torch_jobs.run(1, work)) == 1
+
+
+def test_with_drop_last_every_batch_is_full_whoever_dies():
+    def work(rank):
+        sampler = Sampler(range(38), 4, drop_last=True)
+        steps = []
+        for batch in State(sampler=sampler).steps(DataLoader(range(38), batch_sampler=sampler), 2):
+            steps.append((len(batch), sampler.remaining))
+            if len(steps) == 1:
+                torch_jobs.lose(rank, 0)
+        return steps
+
+    assert torch_jobs.run(3, work)[1] == [(4, left) for left in (26, 18, 10, 0, 30, 22, 14, 0)]

@@ -171,3 +171,22 @@ def test_settings_are_read_when_joining():
             return world.size
 
     assert jobs.run(1, work) == {0: 1}
+
+
+def test_an_interrupt_that_comes_as_a_call_ends_does_not_lose_its_result():
+    waiting = jobs.FORK.RawValue("i")
+
+    def work(rank):
+        with rondo.join() as world:
+            array = np.ones(4)[::2]
+            if rank == 1:
+                os.kill(jobs.wait_for(lambda: waiting.value), signal.SIGINT)
+            handle = world.start.all_reduce(array)
+            if rank == 0:
+                with pytest.raises(KeyboardInterrupt):  # noqa: PT012 - It may come before or in the wait.
+                    waiting.value = os.getpid()
+                    handle.wait()
+            handle.wait()
+            return array.tolist()
+
+    assert jobs.run(2, work) == {0: [2, 2], 1: [2, 2]}

@@ -79,10 +79,11 @@ class ProcessGroup(Identity):
         if channel.member is None and not from_ddp:
             return self._work([], tensors)
         mode = _mode(opts, inline=from_ddp and channel.job.inline)
-        work = self._work([_reductions.all_reduce(channel, tensors, opts.reduceOp, mode)], tensors)
-        if tensors[0].numel() == 1 and within("torch.distributed.algorithms.join", depth=6):
-            self._joining = work  # DDP keeps only the C++ half of this one, and would then wait for ever.
-        return work
+        if tensors[0].numel() == 1 and (join := within("torch.distributed.algorithms.join", "notify_join_context", depth=6)):
+            # DDP keeps only the C++ half of this work, and would wait for ever if the other were collected.
+            self._joining = self._work([_ddp.count_active(channel, tensors[0], join.f_locals["joinable"], mode)], tensors)
+            return self._joining
+        return self._work([_reductions.all_reduce(channel, tensors, opts.reduceOp, mode, channel.ddp_divisor if from_ddp else 0)], tensors)
 
     def allreduce_coalesced(self, tensors: list[Tensor], opts: AllreduceOptions | None = None) -> Work:
         opts = opts or AllreduceOptions()

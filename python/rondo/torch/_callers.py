@@ -23,13 +23,13 @@ def is_ddp(module: str) -> bool:
     return module in _DDP or module == _AUTOGRAD
 
 
-def within(module: str, function: str | None = None, depth: int = 10) -> bool:
-    """Tells whether one of the nearest frames is of a module or of those under it."""
+def within(module: str, function: str | None = None, depth: int = 10) -> FrameType | None:
+    """Returns the nearest frame of a module or of those under it, if there is one so near."""
     frame: FrameType | None = sys._getframe(1)
     for _ in range(depth):
         if frame is None:
             break
         if str(frame.f_globals.get("__name__")).startswith(module) and function in (None, frame.f_code.co_name):
-            return True
+            return frame
         frame = frame.f_back
-    return False
+    return None

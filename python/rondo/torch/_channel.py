@@ -46,6 +46,7 @@ class Channel:
     def __init__(self, job: Job, name: str, ranks: list[int], timeout: timedelta) -> None:
         self.job = job
         self.name = name
+        self.label = f"{name} {ranks}"  # The same in a replacement, for a group that both made before their first sync.
         self.ranks = ranks  # In the job.
         self.rank = ranks.index(job.rank)
         self.size = len(ranks)
@@ -54,6 +55,7 @@ class Channel:
         self.ids: list[int] = []
         self.member: Member | None = None  # None in a replacement that has not been admitted.
         self.spokesman = 0  # No rank below this one is alive to send DDP's broadcasts.
+        self.ddp_divisor = self.size  # How many ranks DDP has allowed for in this step, dividing by them or by those with data.
         self._collectives: deque[Pending[object]] = deque()
         if job.ids:
             self.connect()
@@ -65,6 +67,7 @@ class Channel:
         self.ids = [self.job.ids[rank] for rank in self.ranks]
         self.member = self.job.world.new_group("torch", self.ids, self.timeout.total_seconds())
         self.spokesman = 0
+        self.ddp_divisor = self.size
         if old is not None:
             old.leave()
 
@@ -78,7 +81,9 @@ class Channel:
             self.member.leave()
 
     def alive(self) -> list[int]:
-        members = frozenset(self.member.view()[1] if self.member else ())
+        if self.member is None:
+            return list(range(self.size))
+        members = frozenset(self.member.view()[1])
         return [rank for rank, holder in enumerate(self.ids) if holder in members and holder in self.job.living]
 
     def missing_from(self, ids: tuple[int, ...]) -> list[int]:
@@ -127,7 +132,7 @@ class Channel:
 
         pending = self.member.call(call, store, self._explain, background=mode.background)
         if not pending.done:
-            self.job.order.add(pending, staging.reads, staging.writes)
+            self.job.order.add(pending, staging.uses)
             if kind not in _TRANSFERS:
                 self._forget_ended()
                 self._collectives.append(pending)

@@ -1,16 +1,15 @@
-"""What DistributedDataParallel needs in order to outlive a death, and to take in a replacement."""
+"""What DistributedDataParallel needs in order to outlive a death."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 import torch
-import torch.distributed as dist
 from torch import Tensor
-from torch.nn.parallel import DistributedDataParallel
 
 from rondo import _library as c
 from rondo._errors import RootLostError
+from rondo._pending import Pending
 from rondo.torch import _moves
 from rondo.torch._channel import Channel, Mode, RankGoneError
 
@@ -53,18 +52,16 @@ def gather(channel: Channel, outputs: Sequence[Tensor], tensor: Tensor) -> None:
     channel.call(c.Call(c.ALL_GATHER, src=staging.source(tensor)), staging, finish, _BLOCKING, partial=True).result()
 
 
-def renew(ddp: DistributedDataParallel) -> None:
-    """Makes a model's reducer as new, which a replacement's is. Their buckets and broadcasts would differ otherwise.
+def count_active(channel: Channel, tensor: Tensor, joinable: object, mode: Mode) -> Pending[None]:
+    """Counts the ranks that still have data, under DDP's join. DDP takes the count for an integer, so it is not rescaled.
 
-    These are the steps of unpickling one. Its _update_process_group keeps the old buckets, and the weights then diverge.
+    If DDP divides by it, the step's gradients need no rescaling either, except for a rank that dies after this.
     """
-    ddp._remove_autograd_hooks()
-    parameters, sparse = ddp._build_params_for_reducer()
-    ddp._ddp_init_helper(parameters, sparse, ddp._build_debug_param_to_name_mapping(parameters), ddp.static_graph)
-    if ddp.static_graph:
-        ddp.reducer._set_static_graph()
-        ddp._static_graph_delay_allreduce_enqueued = False
-    for hook, state in ddp._comm_hooks:
-        dist._register_comm_hook(ddp.reducer, state, hook)
-    ddp._has_rebuilt_buckets = False
-    ddp.require_forward_param_sync = True
+    staging = channel.stage(tensor.dtype)
+    buffer = staging.target(tensor)
+    by_size = getattr(joinable, "_divide_by_initial_world_size", True)
+
+    def finish(reply: c.Reply) -> None:
+        channel.ddp_divisor = channel.size if by_size else reply.contributors.count
+
+    return channel.call(c.Call(c.ALL_REDUCE, op=c.SUM, dst=buffer, src=buffer), staging, finish, mode)

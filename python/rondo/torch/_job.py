@@ -84,10 +84,11 @@ class Job:
 
     def _give_ranks(self) -> None:
         """Every member says which rank it has or wants, and which groups it has made."""
-        claim = {"rank": self.rank, "size": self.size, "ids": self.ids, "groups": [each.name for each in self.channels]}
+        claim = {"rank": self.rank, "size": self.size, "ids": self.ids, "groups": [each.label for each in self.channels]}
         claims = {member: json.loads(text) for member, text in self._gather(json.dumps(claim).encode()).items()}
         # The oldest member comes first, so a claim never displaces a living rank.
-        ids: list[int] = next(iter(claims.values()))["ids"]
+        former: list[int] = next(iter(claims.values()))["ids"]
+        ids = list(former)
         for member, theirs in claims.items():
             if theirs["size"] == len(ids) and ids[theirs["rank"]] not in claims:
                 ids[theirs["rank"]] = member
@@ -100,9 +101,10 @@ class Job:
             )
         self.ids = ids
         self.living = frozenset(claims).intersection(ids)
-        for channel in self.channels:
-            holders = [ids[each] for each in channel.ranks]
-            if holders != channel.ids and all(channel.name in claims[each]["groups"] for each in holders if each in claims):
+        # Only what all have heard may decide which groups are made anew, and in which order.
+        for channel in sorted(self.channels, key=lambda each: each.label):
+            replaced = any(ids[each] != former[each] for each in channel.ranks)
+            if replaced and all(channel.label in claims[ids[each]]["groups"] for each in channel.ranks if ids[each] in claims):
                 channel.connect()
 
     def _gather(self, data: bytes) -> dict[int, bytes]:

@@ -11,7 +11,7 @@ def alive(group: dist.ProcessGroup | None = None) -> list[int]:
     """Returns the global ranks that were alive at the group's last collective, in order.
 
     It does not communicate, and is the same on every rank that has no collective open. A replacement that has not yet
-    entered the job gets an empty list.
+    entered the job gets all ranks, as the founders did at that point of the script.
     """
     group = group or dist.group.WORLD
     ranks: list[int] = dist.get_process_group_ranks(group)
@@ -19,5 +19,6 @@ def alive(group: dist.ProcessGroup | None = None) -> list[int]:
 
 
 def leader(group: dist.ProcessGroup | None = None) -> int:
-    """Returns the first of alive(), or -1. Use it for 0 in "if rank == 0"."""
-    return next(iter(alive(group)), -1)
+    """Returns the first of alive(), to use for 0 in "if rank == 0". A replacement gets -1 until it has entered the job."""
+    group = group or dist.group.WORLD
+    return -1 if isinstance(group, ProcessGroup) and group.channel.member is None else alive(group)[0]

@@ -38,24 +38,25 @@ def _op(op: Op, staging: Staging) -> int:
     return _ON_BOOL.get(number, number) if staging.dtype is torch.bool else number
 
 
-def _rescaler(channel: Channel, op: int, sums: Sequence[Tensor]) -> Callable[[c.Reply], None]:
+def _rescaler(channel: Channel, op: int, sums: Sequence[Tensor], size: int = 0) -> Callable[[c.Reply], None]:
     """DDP divides by the group's size, and so do scripts. A sum over fewer ranks would make every mean too small."""
+    size = size or channel.size
 
     def finish(reply: c.Reply) -> None:
         contributors = reply.contributors
-        if contributors.count < channel.size and op == c.SUM:
+        if contributors.count < size and op == c.SUM:
             gone = channel.missing_from(contributors.read())
             for tensor in sums:
-                rescale(tensor, channel.size, contributors.count)
+                rescale(tensor, size, contributors.count)
             channel.job.warn_of_rescaling(gone)
 
     return finish
 
 
-def all_reduce(channel: Channel, tensors: Sequence[Tensor], op: Op, mode: Mode) -> Pending[None]:
-    """Reduces tensors of one dtype in place."""
+def all_reduce(channel: Channel, tensors: Sequence[Tensor], op: Op, mode: Mode, size: int = 0) -> Pending[None]:
+    """Reduces tensors of one dtype in place. A sum stands for size ranks, by default the group's."""
     if tensors[0].is_sparse and len(tensors) == 1:
-        return _all_reduce_sparse(channel, tensors[0], op, mode)
+        return _all_reduce_sparse(channel, tensors[0], op, mode, size)
     staging = channel.stage(tensors[0].dtype)
     number = _op(op, staging)
     if len(tensors) == 1:
@@ -64,7 +65,7 @@ def all_reduce(channel: Channel, tensors: Sequence[Tensor], op: Op, mode: Mode) 
     else:
         call = c.Call(c.ALL_REDUCE_FUSED, op=number)
         call.set_srcs([staging.target(tensor) for tensor in tensors])
-    return channel.call(call, staging, _rescaler(channel, number, staging.kept), mode)
+    return channel.call(call, staging, _rescaler(channel, number, staging.kept, size), mode)
 
 
 def reduce(channel: Channel, tensor: Tensor, op: Op, root: int, mode: Mode) -> Pending[None]:
@@ -92,7 +93,7 @@ def reduce_scatter(channel: Channel, output: Tensor, inputs: Tensor | Sequence[T
     return channel.call(call, staging, lambda _: None, mode)
 
 
-def _all_reduce_sparse(channel: Channel, tensor: Tensor, op: Op, mode: Mode) -> Pending[None]:
+def _all_reduce_sparse(channel: Channel, tensor: Tensor, op: Op, mode: Mode, size: int) -> Pending[None]:
     """Every rank gathers all the tensors, and adds them up in rank order."""
     if _op(op, channel.stage(tensor.dtype)) != c.SUM:
         raise InvalidError("rondo: sparse tensors take only SUM: make the tensor dense")
@@ -105,7 +106,7 @@ def _all_reduce_sparse(channel: Channel, tensor: Tensor, op: Op, mode: Mode) -> 
     def finish(reply: c.Reply) -> None:
         parts = [torch.load(io.BytesIO(entry.view(1)), weights_only=True) for entry in reply.received() if entry.count]
         total = sum(parts[1:], parts[0]).coalesce()
-        _rescaler(channel, c.SUM, [total.values()])(reply)
+        _rescaler(channel, c.SUM, [total.values()], size)(reply)
         with torch.no_grad():
             tensor.copy_(total)
 

@@ -20,14 +20,15 @@ class Sampler(torch.utils.data.Sampler[list[int]]):
     samples if that gives every rank as many.
     """
 
-    def __init__(self, dataset: Sized, batch_size: int, *, shuffle: bool = True, seed: int = 0) -> None:
-        """batch_size is for each rank."""
+    def __init__(self, dataset: Sized, batch_size: int, *, shuffle: bool = True, seed: int = 0, drop_last: bool = False) -> None:
+        """batch_size is for each rank. With drop_last every batch is full, and an epoch leaves out what would not fill a step."""
         if batch_size < 1 or len(dataset) < 1:
             raise InvalidError(f"rondo: cannot make batches of {batch_size} from {len(dataset)} samples: both must be at least 1")
         self._length = len(dataset)
         self._batch_size = batch_size
         self._shuffle = shuffle
         self._seed = seed
+        self._drop_last = drop_last
         self._cursor = 0
         self._place = dist.get_rank()
         self._ranks = dist.get_world_size()
@@ -41,12 +42,12 @@ class Sampler(torch.utils.data.Sampler[list[int]]):
 
     def __len__(self) -> int:
         """Returns the number of steps in a whole epoch, with the ranks that live now."""
-        return math.ceil(self._length / (self._batch_size * self._ranks))
+        return math.ceil(self._share(self._length) / self._batch_size)
 
     def __iter__(self) -> Iterator[list[int]]:
         generator = torch.Generator().manual_seed(self._seed + self.epoch)
         order = torch.randperm(self._length, generator=generator) if self._shuffle else torch.arange(self._length)
-        end = self._cursor + math.ceil(self.remaining / self._ranks) * self._ranks
+        end = self._cursor + self._share(self.remaining) * self._ranks
         own = order[torch.arange(self._cursor, end)[self._place :: self._ranks] % self._length]
         return (batch.tolist() for batch in own.split(self._batch_size) if len(batch))
 
@@ -69,12 +70,19 @@ class Sampler(torch.utils.data.Sampler[list[int]]):
         self.epoch = state["epoch"]
         self._cursor = state["cursor"]
 
+    def _share(self, samples: int) -> int:
+        """Returns how many of them each rank takes. An epoch always gets a last step, even if ranks have just been added."""
+        if self._drop_last and samples:
+            return max(samples // (self._batch_size * self._ranks), 1) * self._batch_size
+        return math.ceil(samples / self._ranks)
+
     def _divide(self, ranks: list[int]) -> None:
         self._place = ranks.index(dist.get_rank())
         self._ranks = len(ranks)
 
     def _advance(self) -> None:
-        self._cursor = min(self._cursor + self._batch_size * self._ranks, self._length)
+        is_last = self._share(self.remaining) <= self._batch_size
+        self._cursor = self._length if is_last else self._cursor + self._batch_size * self._ranks
 
     def _turn_epoch(self) -> None:
         if not self.remaining:

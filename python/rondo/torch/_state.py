@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Protocol, TypeVar, runtime_checkable
@@ -12,7 +13,7 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader
 
 from rondo._errors import InvalidError
-from rondo.torch import _ddp
+from rondo.torch import _models
 from rondo.torch._backend import ProcessGroup
 from rondo.torch._ranks import alive
 from rondo.torch._sampler import Sampler
@@ -54,10 +55,8 @@ class State:
         """
         group = dist.group.WORLD
         if isinstance(group, ProcessGroup) and group.channel.job.sync(self._save, self._load):
-            models = (item for item in vars(self).values() if isinstance(item, torch.nn.Module))
-            for module in dict.fromkeys(module for model in models for module in model.modules()):
-                if isinstance(module, DistributedDataParallel):
-                    _ddp.renew(module)
+            for model in self._models():
+                _models.renew(model)
 
     def steps(self, loader: DataLoader[T], epochs: int) -> Iterator[Any]:
         """Yields this rank's batches until that many epochs are over, and syncs before each.
@@ -67,17 +66,18 @@ class State:
         sampler = loader.batch_sampler
         if not isinstance(sampler, Sampler) or not any(item is sampler for item in vars(self).values()):
             raise InvalidError("rondo: the loader needs a rondo.torch.Sampler as its batch_sampler, and the State needs the same")
-        planned = None  # What the loader's batches, which it fetches ahead, were chosen for.
+        planned = None  # What the loader's next batch, which it has fetched ahead, was chosen for.
         while True:
             self.sync()
             sampler._turn_epoch()
             if sampler.epoch >= epochs:
                 return
-            if planned != (present := (sampler.epoch, alive())):
-                planned = present
-                sampler._divide(present[1])
+            ranks = alive()
+            if planned != (ranks, sampler.state_dict()):
+                sampler._divide(ranks)
                 batches = iter(loader)
             sampler._advance()
+            planned = (ranks, sampler.state_dict())
             yield next(batches)
 
     def state_dict(self) -> dict[str, object]:
@@ -93,11 +93,28 @@ class State:
             else:
                 setattr(self, name, value)
 
+    def _models(self) -> list[DistributedDataParallel]:
+        return _models.find(item for item in vars(self).values() if isinstance(item, torch.nn.Module))
+
     def _save(self) -> bytes:
-        encoded = io.BytesIO()
-        torch.save(self.state_dict(), encoded)
-        return encoded.getvalue()
+        """Sends the reason in place of a state that cannot be saved, so that only the replacement fails."""
+        try:
+            return _encode((self.state_dict(), _models.digests(self._models())))
+        except Exception as error:
+            return _encode(f"rondo: rank {dist.get_rank()} cannot send its State: give it only items that can be pickled: {error!r}")
 
     def _load(self, data: bytes) -> None:
-        # Members trust each other, as they do in PyTorch's object collectives.
-        self.load_state_dict(torch.load(io.BytesIO(data), weights_only=False))
+        sent = torch.load(io.BytesIO(data), weights_only=False)  # Members trust each other, as in the object collectives.
+        if isinstance(sent, str):
+            raise InvalidError(sent)
+        state, digests = sent
+        self.load_state_dict(state)
+        gc.collect()  # A model that was dropped does not count.
+        if not _models.digests(self._models()) <= digests:
+            raise InvalidError("rondo: a DDP model's weights differ from the job's after loading the State: make it one of the items")
+
+
+def _encode(value: object) -> bytes:
+    encoded = io.BytesIO()
+    torch.save(value, encoded)
+    return encoded.getvalue()

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from rondo._errors import InvalidError
 from rondo._library import TYPES, Buffer
+from rondo._overlap import Use
 from rondo.torch._order import Order
 
 _TYPES: dict[torch.dtype, int] = {getattr(torch, name): number for name, number in TYPES.items()}
@@ -21,15 +22,14 @@ class Staging:
     A dtype that the library lacks travels as bytes, and cannot be reduced.
     """
 
-    __slots__ = ("_copies", "_order", "_size", "dtype", "kept", "reads", "type", "writes")
+    __slots__ = ("_copies", "_order", "_size", "dtype", "kept", "type", "uses")
 
     def __init__(self, order: Order, dtype: torch.dtype) -> None:
         self._order = order
         self.dtype = dtype
         self.type = _TYPES.get(dtype, _BYTE)
         self._size = 1 if dtype in _TYPES else dtype.itemsize  # Of an element, in those that the library sees.
-        self.reads: list[int] = []
-        self.writes: list[int] = []
+        self.uses: list[tuple[Tensor, Use]] = []
         self.kept: list[Tensor] = []
         self._copies: list[tuple[Tensor, Tensor]] = []
 
@@ -38,17 +38,17 @@ class Staging:
             raise InvalidError(f"rondo: cannot reduce {self.dtype}: convert or view it as one of {', '.join(TYPES)}")
 
     def source(self, tensor: Tensor) -> Buffer:
-        return self._buffer(self._plain(tensor, self.reads))
+        return self._buffer(self._plain(tensor, writes=False))
 
     def target(self, tensor: Tensor) -> Buffer:
-        plain = self._plain(tensor, self.writes)
+        plain = self._plain(tensor, writes=True)
         if plain is not tensor:
             self._copies.append((tensor, plain))
         return self._buffer(plain)
 
     def joined(self, tensors: Sequence[Tensor]) -> Buffer:
         """Returns one source that has all the tensors' elements."""
-        return self.source(torch.cat([self._plain(tensor, []).detach().view(-1) for tensor in tensors]))
+        return self.source(torch.cat([self._plain(tensor, writes=False).detach().view(-1) for tensor in tensors]))
 
     def cut(self, whole: Buffer, shares: Sequence[int]) -> list[Buffer]:
         """Cuts a buffer into pieces in the given proportions."""
@@ -69,19 +69,20 @@ class Staging:
     def _buffer(self, plain: Tensor) -> Buffer:
         return Buffer(plain.data_ptr(), plain.numel() * self._size)
 
-    def _plain(self, tensor: Tensor, addresses: list[int]) -> Tensor:
+    def _plain(self, tensor: Tensor, *, writes: bool) -> Tensor:
         if not tensor.is_cpu:
             raise InvalidError(f"rondo: the tensor is on {tensor.device}, and Rondo carries CPU tensors only: move it with cpu()")
         if tensor.dtype is not self.dtype:
             raise InvalidError(f"rondo: the call has tensors of {self.dtype} and of {tensor.dtype}: give them one dtype")
         if tensor.layout is not torch.strided or tensor.is_nested:
             raise InvalidError(f"rondo: this call cannot take a nested tensor or one of layout {tensor.layout}: make it dense")
-        if address := tensor.data_ptr():
-            self._order.before_use(address, writes=addresses is self.writes)
-            addresses.append(address)
+        use = Use(writes, not tensor.is_contiguous() or tensor.is_conj() or tensor.is_neg())
+        if tensor.data_ptr():
+            self._order.before_use(tensor, use)
+            self.uses.append((tensor, use))
         elif tensor.numel():
             raise InvalidError(f"rondo: this {type(tensor).__name__} has no memory of its own: give a plain tensor, as from to_local()")
-        if not tensor.is_contiguous() or tensor.is_conj() or tensor.is_neg():
+        if use.copied:
             tensor = tensor.detach().resolve_conj().resolve_neg().contiguous()
         self.kept.append(tensor)
         return tensor
