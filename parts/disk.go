@@ -81,6 +81,7 @@ func (s *store) load(path string) (header snapshot.Header, found bool, err error
 	if path == "" {
 		return header, false, nil
 	}
+	s.record.Saved = -1
 	file, err := s.open(path)
 	if err != nil {
 		return header, false, s.x.fault(cannotResume(path, err))
@@ -89,6 +90,9 @@ func (s *store) load(path string) (header snapshot.Header, found bool, err error
 	reader, header, err := s.newest(file)
 	if err != nil || reader < 0 {
 		return header, false, err
+	}
+	if reader == chief {
+		s.record.Saved = header.Step
 	}
 	return header, true, s.relay(relay{
 		phase: phaseLoad,

@@ -150,21 +150,3 @@ func (x *exchange) announce(own *ownFault) error {
 	}
 	return err
 }
-
-// admit lets in the joiners that wait, and hands them the record. It returns errRegroup if the members have changed.
-func (x *exchange) admit(r *record) error {
-	if x.core != x.core.World() {
-		return nil
-	}
-	// Sync is another call than a round, so any fault has to be heard first.
-	if err := x.share(phaseMeet, 0, nil); err != nil {
-		return err
-	}
-	if _, err := rondo.Sync(x.ctx, x.g, r); err != nil {
-		return err
-	}
-	if !slices.Equal(x.g.Members(), x.members) {
-		return errRegroup
-	}
-	return nil
-}

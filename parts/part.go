@@ -15,7 +15,7 @@ type Part[S, M, T any] struct {
 	// Total combines what all parts returned from the step before.
 	Total T
 	// State is the part's own. A step may change it in place, or set it to another slice of any length, as long as no two
-	// parts share memory.
+	// parts share memory. An empty one is nil in the next step.
 	State []S
 
 	inbox []snapshot.Message[M]

@@ -69,9 +69,20 @@ type terms struct {
 	Copies      int
 	CommitEvery int
 	SaveEvery   int
-	HasCombine  bool
-	HasVisit    bool
-	HasFile     bool
+	Combine     presence
+	Visit       presence
+	File        presence
+}
+
+// presence says whether an optional field is set.
+type presence bool
+
+// GoString is how a difference reads.
+func (p presence) GoString() string {
+	if p {
+		return "set"
+	}
+	return "unset"
 }
 
 // terms checks the program, and fills in its defaults.
@@ -84,9 +95,9 @@ func (p *Program[S, M, T]) terms() (terms, error) {
 		Copies:      cmp.Or(p.Copies, defaultCopies),
 		CommitEvery: cmp.Or(p.CommitEvery, defaultCommitEvery),
 		SaveEvery:   p.SaveEvery,
-		HasCombine:  p.Combine != nil,
-		HasVisit:    p.Visit != nil,
-		HasFile:     p.File != "",
+		Combine:     p.Combine != nil,
+		Visit:       p.Visit != nil,
+		File:        p.File != "",
 	}, cmp.Or(stateErr, messageErr, totalErr, p.check())
 }
 

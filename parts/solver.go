@@ -86,6 +86,9 @@ func (s *solver[S, M, T]) apply(fn func(context.Context, *Part[S, M, T]) (T, err
 	if s.totals.shares[part], err = fn(s.ctx, p); err != nil {
 		return err
 	}
+	if len(p.State) == 0 {
+		p.State = nil // A rollback would make it so, and must change nothing.
+	}
 	s.states[part] = p.State
 	return s.mail.post(part)
 }
@@ -130,9 +133,8 @@ func (s *solver[S, M, T]) restore(step int, total []byte, copies [][]byte) (err 
 	s.step = step
 	s.total = value[0]
 	for _, part := range s.own {
-		// The spare capacity of a state may be another part's memory.
-		room := slices.Clip(s.states[part])
-		if s.states[part], s.mail.inboxes[part], err = snapshot.ReadPart[S, M](copies[part], len(s.states), room); err != nil {
+		// The memory of the present state cannot be used: it may be the program's own, such as a window on its input.
+		if s.states[part], s.mail.inboxes[part], err = snapshot.ReadPart[S, M](copies[part], len(s.states), nil); err != nil {
 			return s.x.fault(damaged(step, fmt.Sprint("part ", part)))
 		}
 	}

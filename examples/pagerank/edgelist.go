@@ -16,8 +16,10 @@ var (
 	// word matches a name in quotes, a comment, or a bare name, which ends at a space, a comma or a semicolon.
 	word   = regexp.MustCompile(`"(?:[^"]|"")*"|[#%].*|[^\s\pZ,;]+`)
 	number = regexp.MustCompile(`^\d+$`)
+	// listed matches a line whose first two names have a comma or a semicolon between them.
+	listed = regexp.MustCompile(`^\s*("(?:[^"]|"")*"|[^\s,;"]+)\s*[,;]`)
 	// heading matches the names that are usually given to the two columns.
-	heading = regexp.MustCompile(`(?i)^(from|source|src)[ _]?(node)?[ _]?(id)?\n(to|target|dst|dest|destination)[ _]?(node)?[ _]?(id)?$`)
+	heading = regexp.MustCompile(`(?i)^(from|source|src)[ _]?(node)?[ _]?(id|name)?\n(to|target|dst|dest|destination)[ _]?(node)?[ _]?(id|name)?$`)
 )
 
 // readEdges reads a list of edges, one to a line: two names with spaces, tabs, a comma or a semicolon between them. A name
@@ -37,8 +39,10 @@ func readEdges(text string) (graph, error) {
 		case len(edges) == 0 && heading.MatchString(names[0]+"\n"+names[1]):
 		case len(edges) == 0 && heading.MatchString(names[1]+"\n"+names[0]):
 			return graph{}, fmt.Errorf("line %d: the columns are %q: put the source first", i+1, names)
+		case len(edges) > 0 && edges[0].listed != listed.MatchString(line):
+			return graph{}, fmt.Errorf("only one of lines %d and %d has a comma between its names: separate all alike, and quote a name with spaces", edges[0].line, i+1)
 		default:
-			edges = append(edges, edge{line: i + 1, from: names[0], to: names[1]})
+			edges = append(edges, edge{line: i + 1, from: names[0], to: names[1], listed: listed.MatchString(line)})
 		}
 	}
 	return connect(edges)
@@ -47,6 +51,7 @@ func readEdges(text string) (graph, error) {
 type edge struct {
 	line     int
 	from, to string
+	listed   bool
 }
 
 func (e edge) numbered() bool { return number.MatchString(e.from) && number.MatchString(e.to) }

@@ -130,7 +130,7 @@ func (s *syncing) anyWaiting() (bool, error) {
 	if c.ok() {
 		c.refuse(s.g.checkSync())
 		counts[knowJoiner] = oneIf(s.g.replica.Worker().JoinersWait())
-		counts[stay] = oneIf(!s.g.wantsToRetire())
+		counts[stay] = oneIf(!s.g.WantsToRetire())
 	}
 	retiring := counts[stay] == 0
 	c.allReduce(&Request{Shape: Shape{Type: tensor.TypeInt32, Op: sumOf}, Dst: kernel.Bytes(counts), Src: kernel.Bytes(counts)})

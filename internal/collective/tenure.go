@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rondo-go/rondo/internal/agree"
@@ -17,17 +18,22 @@ type tenure struct {
 	admitted chan struct{} // Closed once it has the state.
 	marking  sync.Once
 
+	detained atomic.Bool
+
 	retireMu sync.Mutex
 	retiring int  // How many callers wait in HandOver.
 	retired  bool // A Sync has let it go.
 }
 
-// wantsToRetire reports whether any caller waits in HandOver.
-func (t *tenure) wantsToRetire() bool {
+// WantsToRetire reports whether any caller waits in HandOver.
+func (t *tenure) WantsToRetire() bool {
 	t.retireMu.Lock()
 	defer t.retireMu.Unlock()
 	return t.retiring > 0
 }
+
+// Detain keeps Sync from letting the replica go, for as long as it holds something that the state of Sync does not.
+func (t *tenure) Detain(detained bool) { t.detained.Store(detained) }
 
 // countRetiring adds to the callers that wait in HandOver, and reports whether the replica has been let go.
 func (t *tenure) countRetiring(callers int) (retired bool) {
@@ -89,7 +95,7 @@ func (g *Group) HandOver(ctx context.Context) error {
 
 // retire ends a Sync that has relieved the replica.
 func (g *Group) retire() error {
-	if !g.letGo() {
+	if g.detained.Load() || !g.letGo() {
 		return nil
 	}
 	if err := g.replica.Leave(); err != nil {

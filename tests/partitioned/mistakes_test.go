@@ -57,7 +57,7 @@ func TestOneMembersMistakeIsOneErrorOnAll(t *testing.T) {
 		}, nil, "Visit of part 12: boom"},
 		{func(p *program) { p.Parts = 12 }, rondo.ErrMismatch, "Parts is 12 against 13"},
 		{func(p *program) { p.Copies = 3 }, rondo.ErrMismatch, "Copies is 3 against 2"},
-		{func(p *program) { p.Visit = nil }, rondo.ErrMismatch, "HasVisit is false against true"},
+		{func(p *program) { p.Visit = nil }, rondo.ErrMismatch, "Visit is unset against set"},
 		{func(p *program) { p.Parts = 0 }, rondo.ErrInvalid, "set Parts"},
 		{func(p *program) { p.Parts = 1 << 30 }, rondo.ErrInvalid, "set Parts"},
 		{func(p *program) { p.Step = nil }, rondo.ErrInvalid, "set Init, Step and Done"},
