@@ -87,6 +87,7 @@ func (r *replicaActor) findSender(t *Task) bool {
 		t.Objection = nil
 		t.routes = nil
 		t.stall = stall{}
+		t.entry.label = nil // It names the group of the two ends.
 		t.Planner.ReceiveFrom(sender)
 	}
 	return found
@@ -125,6 +126,9 @@ func (r *replicaActor) dismiss(t *Task) bool {
 		return false
 	}
 	r.unmatched.remove(t)
+	if t.AnySender {
+		r.recordEnd(t, true)
+	}
 	switch {
 	case !t.AnySender:
 		r.enter(t)

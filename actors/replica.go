@@ -21,12 +21,14 @@ type Replica struct {
 	scheduler *scheduler.Scheduler
 	address   *scheduler.Address
 	port      *link.Port
+	shards    shardWatches
 
 	// The actor publishes these.
 	world     *agree.Team // The first team of the world group; set before admitted closes.
 	admitted  chan struct{}
 	completed atomic.Uint64 // The world group's calls that ran to their end.
 	wantsTick atomic.Bool
+	final     *account        // Its last account of its calls; set before ctx ends, if it was ever admitted.
 	ctx       context.Context // Ends once the replica has, and nothing touches its callers' buffers any more.
 	cancel    context.CancelCauseFunc
 }

@@ -32,6 +32,7 @@ type replicaActor struct {
 	cancelled []*Task // Those that wait for the verdict on their cancellation.
 	unmatched unmatched
 	warnings  transferWarnings
+	record    record
 
 	halting halting
 	err     error // Why it is ending or has ended.
@@ -109,8 +110,8 @@ func (r *replicaActor) handle(message any) {
 		r.answer(msg)
 	case *pb.Begun:
 		r.noteBegun(msg)
-	case describeGroups:
-		msg.reply <- r.describeGroups()
+	case describeReplica:
+		msg.reply <- replicaStatus{r.describeGroups(), r.account(msg.calls)}
 	case fault:
 		r.suffer(msg)
 	}

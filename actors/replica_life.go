@@ -55,6 +55,7 @@ func (r *replicaActor) release() {
 	defer r.cancel(r.err)
 	r.port.Close()
 	if r.ledger != nil {
+		r.final = r.account(RecordedCalls)
 		r.ledger.Abandon()
 	}
 }

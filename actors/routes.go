@@ -5,6 +5,7 @@ import (
 
 	"github.com/rondo-go/rondo/internal/agree"
 	"github.com/rondo-go/rondo/internal/link"
+	"github.com/rondo-go/rondo/internal/vector"
 	"github.com/rondo-go/rondo/reducers"
 	"github.com/rondo-go/rondo/topology"
 )
@@ -22,7 +23,7 @@ type Routes struct {
 
 	// The last two choices: a large call uses two schedules by turns.
 	recent    [2]choice
-	choices   map[question]*topology.Schedule
+	choices   map[question]chosen
 	schedules map[topology.Spec]*topology.Schedule
 }
 
@@ -33,7 +34,13 @@ type question struct {
 
 type choice struct {
 	question
-	schedule *topology.Schedule
+	chosen
+}
+
+// chosen is a schedule, and the algorithm that it follows.
+type chosen struct {
+	schedule  *topology.Schedule
+	algorithm topology.Algorithm
 }
 
 // newRoutes returns nil if a member is not in the view. The ledger has then
@@ -81,14 +88,23 @@ func (r *Routes) Subset(keep func(replica uint32) bool) *Routes {
 // Route completes a plan that has its buffers. bytes guides the choice of algorithm, and so must be the same on every member.
 func (r *Routes) Route(plan *reducers.Plan, spec topology.Spec, bytes int) error {
 	spec.Ranks = len(r.Members)
-	schedule, err := r.recall(question{spec, bytes})
-	if err == nil && (!plan.Fits(schedule) || spec.Algorithm == topology.Auto && !plan.Suits(schedule)) {
-		schedule, err = r.recall(question{r.unbundled(spec), bytes})
+	c, err := r.recall(question{spec, bytes})
+	if err == nil && (!plan.Fits(c.schedule) || spec.Algorithm == topology.Auto && !plan.Suits(c.schedule)) {
+		c, err = r.recall(question{r.unbundled(spec), bytes})
 	}
 	if err == nil {
-		plan.Route(schedule, r.peers, r.Rank, r.nearby, r.layout.Chunk)
+		plan.Route(c.schedule, r.peers, r.Rank, r.nearby, r.layout.Chunk)
+		plan.Algorithm = c.algorithm
+		plan.Bytes = max(totalSize(plan.Inputs), totalSize(plan.Outputs))
 	}
 	return err
+}
+
+func totalSize(vectors []vector.Vector) (size int) {
+	for i := range vectors {
+		size += vectors[i].Size()
+	}
+	return size
 }
 
 // unbundled names an algorithm that sends each entry by itself.
@@ -103,43 +119,43 @@ func (r *Routes) unbundled(spec topology.Spec) topology.Spec {
 // Relays reports whether the members pass on each other's entries in a gather of so many bytes. All get the same answer.
 func (r *Routes) Relays(spec topology.Spec, bytes int) bool {
 	spec.Ranks = len(r.Members)
-	schedule, err := r.recall(question{spec, bytes})
-	return err == nil && len(schedule.Slots) > 0
+	c, err := r.recall(question{spec, bytes})
+	return err == nil && len(c.schedule.Slots) > 0
 }
 
-func (r *Routes) recall(q question) (*topology.Schedule, error) {
+func (r *Routes) recall(q question) (chosen, error) {
 	if r.Rank < 0 {
-		return &topology.Schedule{Parts: 1}, nil
+		return chosen{schedule: &topology.Schedule{Parts: 1}}, nil
 	}
 	for i := range r.recent {
 		if r.recent[i].question == q {
-			return r.recent[i].schedule, nil
+			return r.recent[i].chosen, nil
 		}
 	}
-	schedule, err := r.schedule(q)
+	c, err := r.choose(q)
 	if err == nil {
-		r.recent = [2]choice{{q, schedule}, r.recent[0]}
+		r.recent = [2]choice{{q, c}, r.recent[0]}
 	}
-	return schedule, err
+	return c, err
 }
 
-func (r *Routes) schedule(q question) (_ *topology.Schedule, err error) {
-	if s := r.choices[q]; s != nil {
-		return s, nil
+func (r *Routes) choose(q question) (c chosen, err error) {
+	if c, known := r.choices[q]; known {
+		return c, nil
 	}
 	if r.choices == nil || len(r.choices) == maxChoices {
-		r.choices = map[question]*topology.Schedule{}
+		r.choices = map[question]chosen{}
 		r.schedules = map[topology.Spec]*topology.Schedule{}
 	}
 	spec := q.spec
 	spec.Algorithm = topology.Choose(spec, r.layout, int64(q.bytes))
-	s := r.schedules[spec]
-	if s == nil {
-		if s, err = topology.Build(spec, r.layout, r.Rank); err != nil {
-			return nil, err
+	c = chosen{r.schedules[spec], spec.Algorithm}
+	if c.schedule == nil {
+		if c.schedule, err = topology.Build(spec, r.layout, r.Rank); err != nil {
+			return chosen{}, err
 		}
 	}
-	r.choices[q] = s
-	r.schedules[spec] = s
-	return s, nil
+	r.choices[q] = c
+	r.schedules[spec] = c.schedule
+	return c, nil
 }

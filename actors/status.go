@@ -2,38 +2,35 @@ package actors
 
 import (
 	"context"
+	"runtime"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/rondo-go/rondo/internal/mesh"
 	pb "github.com/rondo-go/rondo/messages"
 )
 
-// keptChanges is how many view changes a worker can tell of.
-const keptChanges = 16
-
 // Each request for a status has a channel with room for the answer.
 type (
-	describeWork   struct{ reply chan<- *pb.WorkStatus }
-	describeGroups struct{ reply chan<- []*pb.GroupStatus }
+	describeWork    struct{ reply chan<- *pb.WorkStatus }
+	describeReplica struct {
+		calls int
+		reply chan<- replicaStatus
+	}
 )
 
-func (a *workerActor) recordChange(epoch uint64, reasons []reason) {
-	change := &pb.ViewChange{Epoch: epoch, Time: time.Now().UnixNano()}
-	for _, r := range reasons {
-		change.Causes = append(change.Causes, r.text)
-	}
-	a.Logger.Debug("rondo: the view changed", "epoch", epoch, "causes", change.GetCauses())
-	a.changes = append(a.changes[max(0, len(a.changes)-keptChanges+1):], change)
-	if a.Meter != nil {
-		a.Meter.ViewChanged(reasons[0].cause, a.roster.view)
-	}
+type replicaStatus struct {
+	groups  []*pb.GroupStatus
+	account *account
 }
 
 // Describe implements [mesh.Describer]. It leaves out a part whose actors do not answer before ctx ends.
-func (l *listener) Describe(ctx context.Context) *pb.WorkerStatus {
-	status := &pb.WorkerStatus{Worker: l.Self}
+func (l *listener) Describe(ctx context.Context, request *pb.StatusRequest) *pb.WorkerStatus {
+	status := &pb.WorkerStatus{Worker: l.Self, Stacks: l.stacks(request)}
 	membership := l.membership.status()
-	status.Work = l.askWork(ctx)
+	status.Work = l.askWork(ctx, int(min(request.GetCalls(), RecordedCalls)))
+	status.Time = time.Now().UnixNano()
 	select {
 	case status.Membership = <-membership:
 	case <-ctx.Done():
@@ -44,7 +41,22 @@ func (l *listener) Describe(ctx context.Context) *pb.WorkerStatus {
 	return status
 }
 
-func (l *listener) askWork(ctx context.Context) (work *pb.WorkStatus) {
+// stacks needs no actor, so it works when those are what is stuck.
+func (l *listener) stacks(request *pb.StatusRequest) []byte {
+	named := func(r *Replica) bool {
+		return r.isAdmitted() && slices.Contains(request.GetStacksOf(), r.world.Members[r.world.Rank])
+	}
+	if request.GetStackBytes() == 0 || len(request.GetStacksOf()) > 0 && !slices.ContainsFunc(l.replicas, named) {
+		return nil
+	}
+	text := make([]byte, min(request.GetStackBytes(), mesh.MaxStackBytes))
+	if n := runtime.Stack(text, true); n < len(text) {
+		return text[:n]
+	}
+	return append(text, "\n(the rest is cut off)\n"...)
+}
+
+func (l *listener) askWork(ctx context.Context, calls int) (work *pb.WorkStatus) {
 	reply := make(chan *pb.WorkStatus, 1)
 	l.root.Send(l.pid, describeWork{reply})
 	select {
@@ -53,11 +65,17 @@ func (l *listener) askWork(ctx context.Context) (work *pb.WorkStatus) {
 		return nil
 	}
 	for _, r := range l.replicas {
-		groups := make(chan []*pb.GroupStatus, 1)
-		r.address.Send(describeGroups{groups})
+		answer := make(chan replicaStatus, 1)
+		r.address.Send(describeReplica{calls, answer})
 		select {
-		case described := <-groups:
-			work.Groups = append(work.Groups, described...)
+		case described := <-answer:
+			work.Groups = append(work.Groups, described.groups...)
+			if described.account != nil && calls > 0 {
+				scale := l.stamps.Scale()
+				record := described.account.message(scale)
+				record.Shards = r.describeShards(scale)
+				work.Records = append(work.Records, record)
+			}
 		case <-r.ctx.Done():
 		case <-ctx.Done():
 			return nil
@@ -67,7 +85,7 @@ func (l *listener) askWork(ctx context.Context) (work *pb.WorkStatus) {
 }
 
 func (a *workerActor) describeWork() *pb.WorkStatus {
-	status := &pb.WorkStatus{Changes: a.changes, Transports: map[uint64]string{}}
+	status := &pb.WorkStatus{Changes: a.history.changes(), Transports: map[uint64]string{}}
 	for _, member := range a.roster.members() {
 		id := member.GetWorker().GetId()
 		status.Transports[id] = a.hub.Carrier(id)
@@ -83,10 +101,27 @@ func (r *replicaActor) describeGroups() (groups []*pb.GroupStatus) {
 		status := &pb.GroupStatus{Replica: r.id, Group: log.Team().Group, Begun: log.Begun()}
 		if t := oldestTask(log); t != nil {
 			status.Members = log.Team().Members
-			status.Oldest = &pb.OpenCall{Call: t.Number(), Description: strings.ToValidUTF8(t.Planner.Describe(), "?")}
-			status.Waited = int64(t.stall.age)
+			r.describeOldest(status, t)
 		}
 		groups = append(groups, status)
 	}
+	for _, queue := range r.unmatched.queues {
+		status := &pb.GroupStatus{Replica: r.id}
+		r.describeOldest(status, queue[0])
+		groups = append(groups, status)
+	}
 	return groups
+}
+
+func (r *replicaActor) describeOldest(status *pb.GroupStatus, t *Task) {
+	status.Oldest = &pb.OpenCall{Call: t.Number(), Description: strings.ToValidUTF8(t.Planner.Describe(), "?")}
+	status.Waited = int64(t.stall.age)
+	if t.Parent == 0 {
+		return
+	}
+	to, tag := t.Planner.Summarize().Ends()
+	status.Transfer = &pb.TransferStatus{Group: teamName(r.callersTeam(t)), To: to, Tag: uint32(tag)}
+	if t.group != nil {
+		status.Transfer.From = new(t.Team.Members[0])
+	}
 }

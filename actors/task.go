@@ -23,6 +23,8 @@ type Planner interface {
 	Describe() string
 	// Name is that of the kind of call.
 	Name() string
+	// Summarize returns an account of the call that may be kept after it has ended.
+	Summarize() Summary
 }
 
 // The states of a task.
@@ -68,7 +70,8 @@ type Task struct {
 	stall    stall
 	serial   uint64        // Orders the receives that wait for a sender.
 	waited   time.Duration // For the verdict on its cancellation.
-	began    time.Time     // Only for a meter.
+	metered  time.Time     // When it began, only for a meter.
+	entry    entry         // What the record will say of it.
 	returned bool
 	outcome  agree.Outcome
 	err      error
@@ -85,8 +88,10 @@ func (r *Replica) adopt(ctx context.Context, t *Task) {
 		t.Objection = t.cancelled()
 	}
 	if r.w.Meter != nil {
-		t.began = time.Now()
+		t.metered = time.Now()
 	}
+	t.entry.redos = 0
+	t.entry.began = r.w.stamps.Now()
 }
 
 // Run carries out a task on the caller's goroutine, as far as it can, and returns what [Task.Wait] would.

@@ -44,8 +44,11 @@ func (b *buffers) eachSaved(f func(*vector.Vector, *pool.Pool), p *pool.Pool) {
 }
 
 func (w *work) Start(team *agree.Team) *pb.Failure {
-	if meter := w.replica.w.Meter; meter != nil && w.routes != nil {
-		meter.Redone()
+	if w.routes != nil {
+		w.entry.redos++
+		if meter := w.replica.w.Meter; meter != nil {
+			meter.Redone()
+		}
 	}
 	if w.routes = w.group.routesFor(team); w.routes == nil {
 		return nil
@@ -59,6 +62,8 @@ func (w *work) startStage(stage int) *pb.Failure {
 	}
 	w.buffers.inputs = w.run.Inputs
 	w.buffers.outputs = w.run.Outputs
+	w.entry.algorithm = w.run.Algorithm
+	w.entry.bytes = w.run.Bytes
 	w.launch(uint32(stage))
 	return nil
 }
@@ -121,8 +126,9 @@ func (w *work) Return(outcome agree.Outcome) {
 		return
 	}
 	if worker.Meter != nil {
-		worker.Meter.Called(w.Planner.Name(), time.Since(w.began), outcome.Failure != nil)
+		worker.Meter.Called(w.Planner.Name(), time.Since(w.metered), outcome.Failure != nil)
 	}
+	w.group.owner.recordEnd((*Task)(w), outcome.Failure != nil)
 	w.outcome.Team = outcome.Team
 	w.outcome.Lost = outcome.Lost
 	w.outcome.Failure = outcome.Failure

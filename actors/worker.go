@@ -11,6 +11,7 @@ import (
 
 	"github.com/rondo-go/rondo/internal/link"
 	"github.com/rondo-go/rondo/internal/pool"
+	"github.com/rondo-go/rondo/internal/stamp"
 	"github.com/rondo-go/rondo/reducers"
 )
 
@@ -27,6 +28,8 @@ type Worker struct {
 	ops        reducers.OpQueue
 	hub        *link.Hub
 	views      views
+	history    history
+	stamps     stamp.Clock
 
 	joiners atomic.Bool // some worker waits to be admitted
 	ticking atomic.Bool // a tick waits in the mailbox
@@ -43,7 +46,7 @@ type Worker struct {
 // formed, or a joiner that has found its job.
 func Start(ctx context.Context, cfg Config) (*Worker, error) {
 	w := &Worker{
-		Config: cfg, ctx: ctx, root: cfg.Network.System().Root, clock: newClock(cfg.TickInterval()),
+		Config: cfg, ctx: ctx, root: cfg.Network.System().Root, clock: newClock(cfg.TickInterval()), stamps: stamp.NewClock(),
 		started: make(chan struct{}), stopping: make(chan struct{}), done: make(chan struct{}),
 	}
 	w.pid = cfg.Network.System().NewLocalPID(workerName)

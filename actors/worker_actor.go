@@ -59,7 +59,6 @@ type workerActor struct {
 	roster   *roster
 	children []child // By the replicas' index.
 	pauses   []*pauseRound
-	changes  []*pb.ViewChange  // The latest; only appended to.
 	evicted  map[uint32]string // Why the latest decision told replicas to end.
 	trimmed  time.Duration     // When the pool was last trimmed.
 }

@@ -156,7 +156,7 @@ func (x Welcome_Refusal) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Welcome_Refusal.Descriptor instead.
 func (Welcome_Refusal) EnumDescriptor() ([]byte, []int) {
-	return file_rondo_handshake_proto_rawDescGZIP(), []int{4, 0}
+	return file_rondo_handshake_proto_rawDescGZIP(), []int{5, 0}
 }
 
 // Greeting tells whoever connects which worker has the port.
@@ -242,7 +242,9 @@ type Hello struct {
 	Plaintext bool   `protobuf:"varint,7,opt,name=plaintext,proto3" json:"plaintext,omitempty"`
 	Nonce     []byte `protobuf:"bytes,8,opt,name=nonce,proto3" json:"nonce,omitempty"`
 	// It is here so that the Proof covers it, also with encryption turned off.
-	Eviction      *EvictionRequest `protobuf:"bytes,9,opt,name=eviction,proto3" json:"eviction,omitempty"`
+	Eviction *EvictionRequest `protobuf:"bytes,9,opt,name=eviction,proto3" json:"eviction,omitempty"`
+	// What a dialler wants beyond the plain status, if that is its purpose.
+	Status        *StatusRequest `protobuf:"bytes,10,opt,name=status,proto3" json:"status,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -340,6 +342,87 @@ func (x *Hello) GetEviction() *EvictionRequest {
 	return nil
 }
 
+func (x *Hello) GetStatus() *StatusRequest {
+	if x != nil {
+		return x.Status
+	}
+	return nil
+}
+
+// StatusRequest asks for the parts of a status that are large.
+type StatusRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many of each replica's latest calls to list.
+	Calls uint32 `protobuf:"varint,1,opt,name=calls,proto3" json:"calls,omitempty"`
+	// The most bytes of goroutine stacks to give for each worker.
+	StackBytes uint32 `protobuf:"varint,2,opt,name=stack_bytes,json=stackBytes,proto3" json:"stack_bytes,omitempty"`
+	// If not empty, only the workers of these replicas give their stacks.
+	StacksOf []uint32 `protobuf:"varint,3,rep,packed,name=stacks_of,json=stacksOf,proto3" json:"stacks_of,omitempty"`
+	// The dialler first reads the listener's clock. For each byte 1 that it sends,
+	// it gets the nanoseconds since 1970 in 8 bytes, little-endian. A 0 ends that.
+	Clock         bool `protobuf:"varint,4,opt,name=clock,proto3" json:"clock,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StatusRequest) Reset() {
+	*x = StatusRequest{}
+	mi := &file_rondo_handshake_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StatusRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StatusRequest) ProtoMessage() {}
+
+func (x *StatusRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_rondo_handshake_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
+func (*StatusRequest) Descriptor() ([]byte, []int) {
+	return file_rondo_handshake_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *StatusRequest) GetCalls() uint32 {
+	if x != nil {
+		return x.Calls
+	}
+	return 0
+}
+
+func (x *StatusRequest) GetStackBytes() uint32 {
+	if x != nil {
+		return x.StackBytes
+	}
+	return 0
+}
+
+func (x *StatusRequest) GetStacksOf() []uint32 {
+	if x != nil {
+		return x.StacksOf
+	}
+	return nil
+}
+
+func (x *StatusRequest) GetClock() bool {
+	if x != nil {
+		return x.Clock
+	}
+	return false
+}
+
 // EvictionRequest asks a worker to have some replicas of its job evicted.
 type EvictionRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -350,7 +433,7 @@ type EvictionRequest struct {
 
 func (x *EvictionRequest) Reset() {
 	*x = EvictionRequest{}
-	mi := &file_rondo_handshake_proto_msgTypes[2]
+	mi := &file_rondo_handshake_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -362,7 +445,7 @@ func (x *EvictionRequest) String() string {
 func (*EvictionRequest) ProtoMessage() {}
 
 func (x *EvictionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_handshake_proto_msgTypes[2]
+	mi := &file_rondo_handshake_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -375,7 +458,7 @@ func (x *EvictionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EvictionRequest.ProtoReflect.Descriptor instead.
 func (*EvictionRequest) Descriptor() ([]byte, []int) {
-	return file_rondo_handshake_proto_rawDescGZIP(), []int{2}
+	return file_rondo_handshake_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *EvictionRequest) GetReplicas() []uint32 {
@@ -396,7 +479,7 @@ type EvictionAnswer struct {
 
 func (x *EvictionAnswer) Reset() {
 	*x = EvictionAnswer{}
-	mi := &file_rondo_handshake_proto_msgTypes[3]
+	mi := &file_rondo_handshake_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -408,7 +491,7 @@ func (x *EvictionAnswer) String() string {
 func (*EvictionAnswer) ProtoMessage() {}
 
 func (x *EvictionAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_handshake_proto_msgTypes[3]
+	mi := &file_rondo_handshake_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -421,7 +504,7 @@ func (x *EvictionAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EvictionAnswer.ProtoReflect.Descriptor instead.
 func (*EvictionAnswer) Descriptor() ([]byte, []int) {
-	return file_rondo_handshake_proto_rawDescGZIP(), []int{3}
+	return file_rondo_handshake_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *EvictionAnswer) GetDone() bool {
@@ -450,7 +533,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_rondo_handshake_proto_msgTypes[4]
+	mi := &file_rondo_handshake_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -462,7 +545,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_handshake_proto_msgTypes[4]
+	mi := &file_rondo_handshake_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -475,7 +558,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_rondo_handshake_proto_rawDescGZIP(), []int{4}
+	return file_rondo_handshake_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Welcome) GetRefusal() Welcome_Refusal {
@@ -503,7 +586,7 @@ type Proof struct {
 
 func (x *Proof) Reset() {
 	*x = Proof{}
-	mi := &file_rondo_handshake_proto_msgTypes[5]
+	mi := &file_rondo_handshake_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -515,7 +598,7 @@ func (x *Proof) String() string {
 func (*Proof) ProtoMessage() {}
 
 func (x *Proof) ProtoReflect() protoreflect.Message {
-	mi := &file_rondo_handshake_proto_msgTypes[5]
+	mi := &file_rondo_handshake_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -528,7 +611,7 @@ func (x *Proof) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proof.ProtoReflect.Descriptor instead.
 func (*Proof) Descriptor() ([]byte, []int) {
-	return file_rondo_handshake_proto_rawDescGZIP(), []int{5}
+	return file_rondo_handshake_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Proof) GetMac() []byte {
@@ -547,7 +630,7 @@ const file_rondo_handshake_proto_rawDesc = "" +
 	"\fwire_version\x18\x01 \x01(\rR\vwireVersion\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\fR\x03job\x12\x16\n" +
 	"\x06worker\x18\x03 \x01(\x06R\x06worker\x12\x14\n" +
-	"\x05nonce\x18\x04 \x01(\fR\x05nonce\"\xf3\x03\n" +
+	"\x05nonce\x18\x04 \x01(\fR\x05nonce\"\xa4\x04\n" +
 	"\x05Hello\x12!\n" +
 	"\fwire_version\x18\x01 \x01(\rR\vwireVersion\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\fR\x03job\x12$\n" +
@@ -557,7 +640,9 @@ const file_rondo_handshake_proto_rawDesc = "" +
 	"\x03tls\x18\x06 \x01(\bR\x03tls\x12\x1c\n" +
 	"\tplaintext\x18\a \x01(\bR\tplaintext\x12\x14\n" +
 	"\x05nonce\x18\b \x01(\fR\x05nonce\x125\n" +
-	"\beviction\x18\t \x01(\v2\x19.rondo.v1.EvictionRequestR\beviction\"\xce\x01\n" +
+	"\beviction\x18\t \x01(\v2\x19.rondo.v1.EvictionRequestR\beviction\x12/\n" +
+	"\x06status\x18\n" +
+	" \x01(\v2\x17.rondo.v1.StatusRequestR\x06status\"\xce\x01\n" +
 	"\aPurpose\x12\x17\n" +
 	"\x13PURPOSE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rPURPOSE_PROBE\x10\x01\x12\x12\n" +
@@ -567,7 +652,13 @@ const file_rondo_handshake_proto_rawDesc = "" +
 	"\x12PURPOSE_JOB_STATUS\x10\x05\x12\x19\n" +
 	"\x15PURPOSE_WORKER_STATUS\x10\x06\x12\x12\n" +
 	"\x0ePURPOSE_STRIPE\x10\a\x12\x14\n" +
-	"\x10PURPOSE_EVICTION\x10\b\"-\n" +
+	"\x10PURPOSE_EVICTION\x10\b\"y\n" +
+	"\rStatusRequest\x12\x14\n" +
+	"\x05calls\x18\x01 \x01(\rR\x05calls\x12\x1f\n" +
+	"\vstack_bytes\x18\x02 \x01(\rR\n" +
+	"stackBytes\x12\x1b\n" +
+	"\tstacks_of\x18\x03 \x03(\rR\bstacksOf\x12\x14\n" +
+	"\x05clock\x18\x04 \x01(\bR\x05clock\"-\n" +
 	"\x0fEvictionRequest\x12\x1a\n" +
 	"\breplicas\x18\x01 \x03(\rR\breplicas\":\n" +
 	"\x0eEvictionAnswer\x12\x12\n" +
@@ -599,28 +690,30 @@ func file_rondo_handshake_proto_rawDescGZIP() []byte {
 }
 
 var file_rondo_handshake_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_rondo_handshake_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_rondo_handshake_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_rondo_handshake_proto_goTypes = []any{
 	(Hello_Purpose)(0),      // 0: rondo.v1.Hello.Purpose
 	(Welcome_Refusal)(0),    // 1: rondo.v1.Welcome.Refusal
 	(*Greeting)(nil),        // 2: rondo.v1.Greeting
 	(*Hello)(nil),           // 3: rondo.v1.Hello
-	(*EvictionRequest)(nil), // 4: rondo.v1.EvictionRequest
-	(*EvictionAnswer)(nil),  // 5: rondo.v1.EvictionAnswer
-	(*Welcome)(nil),         // 6: rondo.v1.Welcome
-	(*Proof)(nil),           // 7: rondo.v1.Proof
-	(*Worker)(nil),          // 8: rondo.v1.Worker
+	(*StatusRequest)(nil),   // 4: rondo.v1.StatusRequest
+	(*EvictionRequest)(nil), // 5: rondo.v1.EvictionRequest
+	(*EvictionAnswer)(nil),  // 6: rondo.v1.EvictionAnswer
+	(*Welcome)(nil),         // 7: rondo.v1.Welcome
+	(*Proof)(nil),           // 8: rondo.v1.Proof
+	(*Worker)(nil),          // 9: rondo.v1.Worker
 }
 var file_rondo_handshake_proto_depIdxs = []int32{
-	8, // 0: rondo.v1.Hello.from:type_name -> rondo.v1.Worker
+	9, // 0: rondo.v1.Hello.from:type_name -> rondo.v1.Worker
 	0, // 1: rondo.v1.Hello.purpose:type_name -> rondo.v1.Hello.Purpose
-	4, // 2: rondo.v1.Hello.eviction:type_name -> rondo.v1.EvictionRequest
-	1, // 3: rondo.v1.Welcome.refusal:type_name -> rondo.v1.Welcome.Refusal
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	5, // 2: rondo.v1.Hello.eviction:type_name -> rondo.v1.EvictionRequest
+	4, // 3: rondo.v1.Hello.status:type_name -> rondo.v1.StatusRequest
+	1, // 4: rondo.v1.Welcome.refusal:type_name -> rondo.v1.Welcome.Refusal
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_rondo_handshake_proto_init() }
@@ -635,7 +728,7 @@ func file_rondo_handshake_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rondo_handshake_proto_rawDesc), len(file_rondo_handshake_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -23,6 +23,57 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// State is how far a call has come.
+type CallRecord_State int32
+
+const (
+	CallRecord_STATE_OK     CallRecord_State = 0
+	CallRecord_STATE_FAILED CallRecord_State = 1
+	// It has no outcome yet, or had none when its replica ended.
+	CallRecord_STATE_OPEN CallRecord_State = 2
+)
+
+// Enum value maps for CallRecord_State.
+var (
+	CallRecord_State_name = map[int32]string{
+		0: "STATE_OK",
+		1: "STATE_FAILED",
+		2: "STATE_OPEN",
+	}
+	CallRecord_State_value = map[string]int32{
+		"STATE_OK":     0,
+		"STATE_FAILED": 1,
+		"STATE_OPEN":   2,
+	}
+)
+
+func (x CallRecord_State) Enum() *CallRecord_State {
+	p := new(CallRecord_State)
+	*p = x
+	return p
+}
+
+func (x CallRecord_State) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (CallRecord_State) Descriptor() protoreflect.EnumDescriptor {
+	return file_rondo_status_proto_enumTypes[0].Descriptor()
+}
+
+func (CallRecord_State) Type() protoreflect.EnumType {
+	return &file_rondo_status_proto_enumTypes[0]
+}
+
+func (x CallRecord_State) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use CallRecord_State.Descriptor instead.
+func (CallRecord_State) EnumDescriptor() ([]byte, []int) {
+	return file_rondo_status_proto_rawDescGZIP(), []int{10, 0}
+}
+
 // JobStatus is what the workers of one view say of themselves.
 type JobStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -72,10 +123,20 @@ func (x *JobStatus) GetWorkers() []*WorkerStatus {
 // WorkerStatus is one worker's state. A part that the worker was too busy to
 // give is absent.
 type WorkerStatus struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Worker        *Worker                `protobuf:"bytes,1,opt,name=worker,proto3" json:"worker,omitempty"`
-	Membership    *MembershipStatus      `protobuf:"bytes,2,opt,name=membership,proto3" json:"membership,omitempty"`
-	Work          *WorkStatus            `protobuf:"bytes,3,opt,name=work,proto3" json:"work,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Worker     *Worker                `protobuf:"bytes,1,opt,name=worker,proto3" json:"worker,omitempty"`
+	Membership *MembershipStatus      `protobuf:"bytes,2,opt,name=membership,proto3" json:"membership,omitempty"`
+	Work       *WorkStatus            `protobuf:"bytes,3,opt,name=work,proto3" json:"work,omitempty"`
+	// The stacks of its goroutines as text, if they were asked for.
+	Stacks []byte `protobuf:"bytes,4,opt,name=stacks,proto3" json:"stacks,omitempty"`
+	// By how many nanoseconds its clock is ahead of the asked worker's, and by how
+	// many that figure may be wrong. Its times are all by its own clock.
+	ClockAhead int64 `protobuf:"varint,5,opt,name=clock_ahead,json=clockAhead,proto3" json:"clock_ahead,omitempty"`
+	ClockError int64 `protobuf:"varint,6,opt,name=clock_error,json=clockError,proto3" json:"clock_error,omitempty"`
+	// The addresses of some workers that it has heard of, while it is in no view.
+	Contacts []string `protobuf:"bytes,7,rep,name=contacts,proto3" json:"contacts,omitempty"`
+	// When it gave this account, in nanoseconds since 1970.
+	Time          int64 `protobuf:"varint,8,opt,name=time,proto3" json:"time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -131,6 +192,41 @@ func (x *WorkerStatus) GetWork() *WorkStatus {
 	return nil
 }
 
+func (x *WorkerStatus) GetStacks() []byte {
+	if x != nil {
+		return x.Stacks
+	}
+	return nil
+}
+
+func (x *WorkerStatus) GetClockAhead() int64 {
+	if x != nil {
+		return x.ClockAhead
+	}
+	return 0
+}
+
+func (x *WorkerStatus) GetClockError() int64 {
+	if x != nil {
+		return x.ClockError
+	}
+	return 0
+}
+
+func (x *WorkerStatus) GetContacts() []string {
+	if x != nil {
+		return x.Contacts
+	}
+	return nil
+}
+
+func (x *WorkerStatus) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
 // MembershipStatus is the state of the membership actor.
 type MembershipStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -141,7 +237,9 @@ type MembershipStatus struct {
 	// The workers that answer are enough for a view change.
 	Quorum bool `protobuf:"varint,3,opt,name=quorum,proto3" json:"quorum,omitempty"`
 	// A view change is under way.
-	Changing      bool `protobuf:"varint,4,opt,name=changing,proto3" json:"changing,omitempty"`
+	Changing bool `protobuf:"varint,4,opt,name=changing,proto3" json:"changing,omitempty"`
+	// The workers that wait in Sync to be admitted.
+	Joiners       []*Worker `protobuf:"bytes,5,rep,name=joiners,proto3" json:"joiners,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -202,6 +300,13 @@ func (x *MembershipStatus) GetChanging() bool {
 		return x.Changing
 	}
 	return false
+}
+
+func (x *MembershipStatus) GetJoiners() []*Worker {
+	if x != nil {
+		return x.Joiners
+	}
+	return nil
 }
 
 // PeerHealth is what one worker thinks of another.
@@ -272,8 +377,9 @@ type WorkStatus struct {
 	// The name of the transport to each worker that it has a link to.
 	Transports map[uint64]string `protobuf:"bytes,1,rep,name=transports,proto3" json:"transports,omitempty" protobuf_key:"fixed64,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The latest view changes, oldest first.
-	Changes       []*ViewChange  `protobuf:"bytes,2,rep,name=changes,proto3" json:"changes,omitempty"`
-	Groups        []*GroupStatus `protobuf:"bytes,3,rep,name=groups,proto3" json:"groups,omitempty"`
+	Changes       []*ViewChange    `protobuf:"bytes,2,rep,name=changes,proto3" json:"changes,omitempty"`
+	Groups        []*GroupStatus   `protobuf:"bytes,3,rep,name=groups,proto3" json:"groups,omitempty"`
+	Records       []*ReplicaRecord `protobuf:"bytes,4,rep,name=records,proto3" json:"records,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -329,13 +435,22 @@ func (x *WorkStatus) GetGroups() []*GroupStatus {
 	return nil
 }
 
+func (x *WorkStatus) GetRecords() []*ReplicaRecord {
+	if x != nil {
+		return x.Records
+	}
+	return nil
+}
+
 // ViewChange says why an epoch began.
 type ViewChange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Epoch uint64                 `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	// When the worker installed it, in nanoseconds since 1970.
-	Time          int64    `protobuf:"varint,2,opt,name=time,proto3" json:"time,omitempty"`
-	Causes        []string `protobuf:"bytes,3,rep,name=causes,proto3" json:"causes,omitempty"`
+	Time   int64    `protobuf:"varint,2,opt,name=time,proto3" json:"time,omitempty"`
+	Causes []string `protobuf:"bytes,3,rep,name=causes,proto3" json:"causes,omitempty"`
+	// A replica died, failed or was evicted.
+	Loss          bool `protobuf:"varint,4,opt,name=loss,proto3" json:"loss,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -391,6 +506,13 @@ func (x *ViewChange) GetCauses() []string {
 	return nil
 }
 
+func (x *ViewChange) GetLoss() bool {
+	if x != nil {
+		return x.Loss
+	}
+	return false
+}
+
 // GroupStatus is how far one replica has come in one group.
 type GroupStatus struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -402,7 +524,10 @@ type GroupStatus struct {
 	// The first call that has not returned, if there is one.
 	Oldest *OpenCall `protobuf:"bytes,5,opt,name=oldest,proto3" json:"oldest,omitempty"`
 	// For how many nanoseconds that has been the oldest.
-	Waited        int64 `protobuf:"varint,6,opt,name=waited,proto3" json:"waited,omitempty"`
+	Waited int64 `protobuf:"varint,6,opt,name=waited,proto3" json:"waited,omitempty"`
+	// Set if the oldest call is a transfer, whose group is only that of its two ends.
+	// A receive that has no sender yet is listed as a group with the ID 0.
+	Transfer      *TransferStatus `protobuf:"bytes,7,opt,name=transfer,proto3" json:"transfer,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -479,51 +604,518 @@ func (x *GroupStatus) GetWaited() int64 {
 	return 0
 }
 
+func (x *GroupStatus) GetTransfer() *TransferStatus {
+	if x != nil {
+		return x.Transfer
+	}
+	return nil
+}
+
+// TransferStatus is a Send or a Recv as its program sees it.
+type TransferStatus struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The name of the group that the program gave.
+	Group string `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
+	// Absent for a receive from any member.
+	From          *uint32 `protobuf:"varint,2,opt,name=from,proto3,oneof" json:"from,omitempty"`
+	To            uint32  `protobuf:"varint,3,opt,name=to,proto3" json:"to,omitempty"`
+	Tag           uint32  `protobuf:"varint,4,opt,name=tag,proto3" json:"tag,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TransferStatus) Reset() {
+	*x = TransferStatus{}
+	mi := &file_rondo_status_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TransferStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TransferStatus) ProtoMessage() {}
+
+func (x *TransferStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_rondo_status_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TransferStatus.ProtoReflect.Descriptor instead.
+func (*TransferStatus) Descriptor() ([]byte, []int) {
+	return file_rondo_status_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *TransferStatus) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *TransferStatus) GetFrom() uint32 {
+	if x != nil && x.From != nil {
+		return *x.From
+	}
+	return 0
+}
+
+func (x *TransferStatus) GetTo() uint32 {
+	if x != nil {
+		return x.To
+	}
+	return 0
+}
+
+func (x *TransferStatus) GetTag() uint32 {
+	if x != nil {
+		return x.Tag
+	}
+	return 0
+}
+
+// ReplicaRecord is what one replica has been doing lately.
+type ReplicaRecord struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Replica uint32                 `protobuf:"varint,1,opt,name=replica,proto3" json:"replica,omitempty"`
+	// What the calls have in common is listed once.
+	Labels []*CallLabel `protobuf:"bytes,2,rep,name=labels,proto3" json:"labels,omitempty"`
+	// Those that have ended come first, in the order in which they did.
+	Calls []*CallRecord `protobuf:"bytes,3,rep,name=calls,proto3" json:"calls,omitempty"`
+	// The shards that its program is computing.
+	Shards        []*ShardStatus `protobuf:"bytes,4,rep,name=shards,proto3" json:"shards,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReplicaRecord) Reset() {
+	*x = ReplicaRecord{}
+	mi := &file_rondo_status_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReplicaRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReplicaRecord) ProtoMessage() {}
+
+func (x *ReplicaRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_rondo_status_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReplicaRecord.ProtoReflect.Descriptor instead.
+func (*ReplicaRecord) Descriptor() ([]byte, []int) {
+	return file_rondo_status_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ReplicaRecord) GetReplica() uint32 {
+	if x != nil {
+		return x.Replica
+	}
+	return 0
+}
+
+func (x *ReplicaRecord) GetLabels() []*CallLabel {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *ReplicaRecord) GetCalls() []*CallRecord {
+	if x != nil {
+		return x.Calls
+	}
+	return nil
+}
+
+func (x *ReplicaRecord) GetShards() []*ShardStatus {
+	if x != nil {
+		return x.Shards
+	}
+	return nil
+}
+
+// CallLabel says what a call is.
+type CallLabel struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The kind of call, as in AllReduce.
+	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	// The name that the program gave it, if any.
+	Name        string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Description string `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
+	// The ID of the group that numbers it, and how many members its caller saw there.
+	Group   uint64 `protobuf:"fixed64,4,opt,name=group,proto3" json:"group,omitempty"`
+	Members uint32 `protobuf:"varint,5,opt,name=members,proto3" json:"members,omitempty"`
+	// The name of the group that the program gave.
+	GroupName     string `protobuf:"bytes,6,opt,name=group_name,json=groupName,proto3" json:"group_name,omitempty"`
+	Transfer      bool   `protobuf:"varint,7,opt,name=transfer,proto3" json:"transfer,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CallLabel) Reset() {
+	*x = CallLabel{}
+	mi := &file_rondo_status_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CallLabel) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CallLabel) ProtoMessage() {}
+
+func (x *CallLabel) ProtoReflect() protoreflect.Message {
+	mi := &file_rondo_status_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CallLabel.ProtoReflect.Descriptor instead.
+func (*CallLabel) Descriptor() ([]byte, []int) {
+	return file_rondo_status_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *CallLabel) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *CallLabel) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *CallLabel) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *CallLabel) GetGroup() uint64 {
+	if x != nil {
+		return x.Group
+	}
+	return 0
+}
+
+func (x *CallLabel) GetMembers() uint32 {
+	if x != nil {
+		return x.Members
+	}
+	return 0
+}
+
+func (x *CallLabel) GetGroupName() string {
+	if x != nil {
+		return x.GroupName
+	}
+	return ""
+}
+
+func (x *CallLabel) GetTransfer() bool {
+	if x != nil {
+		return x.Transfer
+	}
+	return false
+}
+
+// CallRecord is one call at one replica.
+type CallRecord struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An index into the record's labels.
+	Label uint32 `protobuf:"varint,1,opt,name=label,proto3" json:"label,omitempty"`
+	// Its place among the calls of its group.
+	Number uint64 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
+	// When the program made it, in nanoseconds since 1970, and how many it has taken.
+	Began int64 `protobuf:"varint,3,opt,name=began,proto3" json:"began,omitempty"`
+	Took  int64 `protobuf:"varint,4,opt,name=took,proto3" json:"took,omitempty"`
+	// The size of its input or of its output at this replica, whichever is larger.
+	Bytes uint64 `protobuf:"varint,5,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	// Empty if it never started.
+	Algorithm string `protobuf:"bytes,6,opt,name=algorithm,proto3" json:"algorithm,omitempty"`
+	// How often it was started again after a view change.
+	Redos         uint32           `protobuf:"varint,7,opt,name=redos,proto3" json:"redos,omitempty"`
+	State         CallRecord_State `protobuf:"varint,8,opt,name=state,proto3,enum=rondo.v1.CallRecord_State" json:"state,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CallRecord) Reset() {
+	*x = CallRecord{}
+	mi := &file_rondo_status_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CallRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CallRecord) ProtoMessage() {}
+
+func (x *CallRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_rondo_status_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CallRecord.ProtoReflect.Descriptor instead.
+func (*CallRecord) Descriptor() ([]byte, []int) {
+	return file_rondo_status_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *CallRecord) GetLabel() uint32 {
+	if x != nil {
+		return x.Label
+	}
+	return 0
+}
+
+func (x *CallRecord) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *CallRecord) GetBegan() int64 {
+	if x != nil {
+		return x.Began
+	}
+	return 0
+}
+
+func (x *CallRecord) GetTook() int64 {
+	if x != nil {
+		return x.Took
+	}
+	return 0
+}
+
+func (x *CallRecord) GetBytes() uint64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *CallRecord) GetAlgorithm() string {
+	if x != nil {
+		return x.Algorithm
+	}
+	return ""
+}
+
+func (x *CallRecord) GetRedos() uint32 {
+	if x != nil {
+		return x.Redos
+	}
+	return 0
+}
+
+func (x *CallRecord) GetState() CallRecord_State {
+	if x != nil {
+		return x.State
+	}
+	return CallRecord_STATE_OK
+}
+
+// ShardStatus is a shard that a replica's program is computing.
+type ShardStatus struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The kind of call that wants it.
+	Kind  string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	Shard uint32 `protobuf:"varint,2,opt,name=shard,proto3" json:"shard,omitempty"`
+	// For how many nanoseconds it has been at it.
+	Took          int64 `protobuf:"varint,3,opt,name=took,proto3" json:"took,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ShardStatus) Reset() {
+	*x = ShardStatus{}
+	mi := &file_rondo_status_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ShardStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ShardStatus) ProtoMessage() {}
+
+func (x *ShardStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_rondo_status_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ShardStatus.ProtoReflect.Descriptor instead.
+func (*ShardStatus) Descriptor() ([]byte, []int) {
+	return file_rondo_status_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ShardStatus) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *ShardStatus) GetShard() uint32 {
+	if x != nil {
+		return x.Shard
+	}
+	return 0
+}
+
+func (x *ShardStatus) GetTook() int64 {
+	if x != nil {
+		return x.Took
+	}
+	return 0
+}
+
 var File_rondo_status_proto protoreflect.FileDescriptor
 
 const file_rondo_status_proto_rawDesc = "" +
 	"\n" +
 	"\x12rondo/status.proto\x12\brondo.v1\x1a\x0frondo/job.proto\"=\n" +
 	"\tJobStatus\x120\n" +
-	"\aworkers\x18\x01 \x03(\v2\x16.rondo.v1.WorkerStatusR\aworkers\"\x9e\x01\n" +
+	"\aworkers\x18\x01 \x03(\v2\x16.rondo.v1.WorkerStatusR\aworkers\"\xa8\x02\n" +
 	"\fWorkerStatus\x12(\n" +
 	"\x06worker\x18\x01 \x01(\v2\x10.rondo.v1.WorkerR\x06worker\x12:\n" +
 	"\n" +
 	"membership\x18\x02 \x01(\v2\x1a.rondo.v1.MembershipStatusR\n" +
 	"membership\x12(\n" +
-	"\x04work\x18\x03 \x01(\v2\x14.rondo.v1.WorkStatusR\x04work\"\x96\x01\n" +
+	"\x04work\x18\x03 \x01(\v2\x14.rondo.v1.WorkStatusR\x04work\x12\x16\n" +
+	"\x06stacks\x18\x04 \x01(\fR\x06stacks\x12\x1f\n" +
+	"\vclock_ahead\x18\x05 \x01(\x03R\n" +
+	"clockAhead\x12\x1f\n" +
+	"\vclock_error\x18\x06 \x01(\x03R\n" +
+	"clockError\x12\x1a\n" +
+	"\bcontacts\x18\a \x03(\tR\bcontacts\x12\x12\n" +
+	"\x04time\x18\b \x01(\x03R\x04time\"\xc2\x01\n" +
 	"\x10MembershipStatus\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.rondo.v1.ViewR\x04view\x12*\n" +
 	"\x05peers\x18\x02 \x03(\v2\x14.rondo.v1.PeerHealthR\x05peers\x12\x16\n" +
 	"\x06quorum\x18\x03 \x01(\bR\x06quorum\x12\x1a\n" +
-	"\bchanging\x18\x04 \x01(\bR\bchanging\"P\n" +
+	"\bchanging\x18\x04 \x01(\bR\bchanging\x12*\n" +
+	"\ajoiners\x18\x05 \x03(\v2\x10.rondo.v1.WorkerR\ajoiners\"P\n" +
 	"\n" +
 	"PeerHealth\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\x06R\x06worker\x12\x12\n" +
 	"\x04dead\x18\x02 \x01(\bR\x04dead\x12\x16\n" +
-	"\x06silent\x18\x03 \x01(\x03R\x06silent\"\xf0\x01\n" +
+	"\x06silent\x18\x03 \x01(\x03R\x06silent\"\xa3\x02\n" +
 	"\n" +
 	"WorkStatus\x12D\n" +
 	"\n" +
 	"transports\x18\x01 \x03(\v2$.rondo.v1.WorkStatus.TransportsEntryR\n" +
 	"transports\x12.\n" +
 	"\achanges\x18\x02 \x03(\v2\x14.rondo.v1.ViewChangeR\achanges\x12-\n" +
-	"\x06groups\x18\x03 \x03(\v2\x15.rondo.v1.GroupStatusR\x06groups\x1a=\n" +
+	"\x06groups\x18\x03 \x03(\v2\x15.rondo.v1.GroupStatusR\x06groups\x121\n" +
+	"\arecords\x18\x04 \x03(\v2\x17.rondo.v1.ReplicaRecordR\arecords\x1a=\n" +
 	"\x0fTransportsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x06R\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"N\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"b\n" +
 	"\n" +
 	"ViewChange\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x16\n" +
-	"\x06causes\x18\x03 \x03(\tR\x06causes\"\xb1\x01\n" +
+	"\x06causes\x18\x03 \x03(\tR\x06causes\x12\x12\n" +
+	"\x04loss\x18\x04 \x01(\bR\x04loss\"\xe7\x01\n" +
 	"\vGroupStatus\x12\x18\n" +
 	"\areplica\x18\x01 \x01(\rR\areplica\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\x06R\x05group\x12\x18\n" +
 	"\amembers\x18\x03 \x03(\rR\amembers\x12\x14\n" +
 	"\x05begun\x18\x04 \x01(\x04R\x05begun\x12*\n" +
 	"\x06oldest\x18\x05 \x01(\v2\x12.rondo.v1.OpenCallR\x06oldest\x12\x16\n" +
-	"\x06waited\x18\x06 \x01(\x03R\x06waitedB$Z\"github.com/rondo-go/rondo/messagesb\x06proto3"
+	"\x06waited\x18\x06 \x01(\x03R\x06waited\x124\n" +
+	"\btransfer\x18\a \x01(\v2\x18.rondo.v1.TransferStatusR\btransfer\"j\n" +
+	"\x0eTransferStatus\x12\x14\n" +
+	"\x05group\x18\x01 \x01(\tR\x05group\x12\x17\n" +
+	"\x04from\x18\x02 \x01(\rH\x00R\x04from\x88\x01\x01\x12\x0e\n" +
+	"\x02to\x18\x03 \x01(\rR\x02to\x12\x10\n" +
+	"\x03tag\x18\x04 \x01(\rR\x03tagB\a\n" +
+	"\x05_from\"\xb1\x01\n" +
+	"\rReplicaRecord\x12\x18\n" +
+	"\areplica\x18\x01 \x01(\rR\areplica\x12+\n" +
+	"\x06labels\x18\x02 \x03(\v2\x13.rondo.v1.CallLabelR\x06labels\x12*\n" +
+	"\x05calls\x18\x03 \x03(\v2\x14.rondo.v1.CallRecordR\x05calls\x12-\n" +
+	"\x06shards\x18\x04 \x03(\v2\x15.rondo.v1.ShardStatusR\x06shards\"\xc0\x01\n" +
+	"\tCallLabel\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
+	"\vdescription\x18\x03 \x01(\tR\vdescription\x12\x14\n" +
+	"\x05group\x18\x04 \x01(\x06R\x05group\x12\x18\n" +
+	"\amembers\x18\x05 \x01(\rR\amembers\x12\x1d\n" +
+	"\n" +
+	"group_name\x18\x06 \x01(\tR\tgroupName\x12\x1a\n" +
+	"\btransfer\x18\a \x01(\bR\btransfer\"\x99\x02\n" +
+	"\n" +
+	"CallRecord\x12\x14\n" +
+	"\x05label\x18\x01 \x01(\rR\x05label\x12\x16\n" +
+	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x14\n" +
+	"\x05began\x18\x03 \x01(\x03R\x05began\x12\x12\n" +
+	"\x04took\x18\x04 \x01(\x03R\x04took\x12\x14\n" +
+	"\x05bytes\x18\x05 \x01(\x04R\x05bytes\x12\x1c\n" +
+	"\talgorithm\x18\x06 \x01(\tR\talgorithm\x12\x14\n" +
+	"\x05redos\x18\a \x01(\rR\x05redos\x120\n" +
+	"\x05state\x18\b \x01(\x0e2\x1a.rondo.v1.CallRecord.StateR\x05state\"7\n" +
+	"\x05State\x12\f\n" +
+	"\bSTATE_OK\x10\x00\x12\x10\n" +
+	"\fSTATE_FAILED\x10\x01\x12\x0e\n" +
+	"\n" +
+	"STATE_OPEN\x10\x02\"K\n" +
+	"\vShardStatus\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x14\n" +
+	"\x05shard\x18\x02 \x01(\rR\x05shard\x12\x12\n" +
+	"\x04took\x18\x03 \x01(\x03R\x04tookB$Z\"github.com/rondo-go/rondo/messagesb\x06proto3"
 
 var (
 	file_rondo_status_proto_rawDescOnce sync.Once
@@ -537,36 +1129,50 @@ func file_rondo_status_proto_rawDescGZIP() []byte {
 	return file_rondo_status_proto_rawDescData
 }
 
-var file_rondo_status_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_rondo_status_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_rondo_status_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_rondo_status_proto_goTypes = []any{
-	(*JobStatus)(nil),        // 0: rondo.v1.JobStatus
-	(*WorkerStatus)(nil),     // 1: rondo.v1.WorkerStatus
-	(*MembershipStatus)(nil), // 2: rondo.v1.MembershipStatus
-	(*PeerHealth)(nil),       // 3: rondo.v1.PeerHealth
-	(*WorkStatus)(nil),       // 4: rondo.v1.WorkStatus
-	(*ViewChange)(nil),       // 5: rondo.v1.ViewChange
-	(*GroupStatus)(nil),      // 6: rondo.v1.GroupStatus
-	nil,                      // 7: rondo.v1.WorkStatus.TransportsEntry
-	(*Worker)(nil),           // 8: rondo.v1.Worker
-	(*View)(nil),             // 9: rondo.v1.View
-	(*OpenCall)(nil),         // 10: rondo.v1.OpenCall
+	(CallRecord_State)(0),    // 0: rondo.v1.CallRecord.State
+	(*JobStatus)(nil),        // 1: rondo.v1.JobStatus
+	(*WorkerStatus)(nil),     // 2: rondo.v1.WorkerStatus
+	(*MembershipStatus)(nil), // 3: rondo.v1.MembershipStatus
+	(*PeerHealth)(nil),       // 4: rondo.v1.PeerHealth
+	(*WorkStatus)(nil),       // 5: rondo.v1.WorkStatus
+	(*ViewChange)(nil),       // 6: rondo.v1.ViewChange
+	(*GroupStatus)(nil),      // 7: rondo.v1.GroupStatus
+	(*TransferStatus)(nil),   // 8: rondo.v1.TransferStatus
+	(*ReplicaRecord)(nil),    // 9: rondo.v1.ReplicaRecord
+	(*CallLabel)(nil),        // 10: rondo.v1.CallLabel
+	(*CallRecord)(nil),       // 11: rondo.v1.CallRecord
+	(*ShardStatus)(nil),      // 12: rondo.v1.ShardStatus
+	nil,                      // 13: rondo.v1.WorkStatus.TransportsEntry
+	(*Worker)(nil),           // 14: rondo.v1.Worker
+	(*View)(nil),             // 15: rondo.v1.View
+	(*OpenCall)(nil),         // 16: rondo.v1.OpenCall
 }
 var file_rondo_status_proto_depIdxs = []int32{
-	1,  // 0: rondo.v1.JobStatus.workers:type_name -> rondo.v1.WorkerStatus
-	8,  // 1: rondo.v1.WorkerStatus.worker:type_name -> rondo.v1.Worker
-	2,  // 2: rondo.v1.WorkerStatus.membership:type_name -> rondo.v1.MembershipStatus
-	4,  // 3: rondo.v1.WorkerStatus.work:type_name -> rondo.v1.WorkStatus
-	9,  // 4: rondo.v1.MembershipStatus.view:type_name -> rondo.v1.View
-	3,  // 5: rondo.v1.MembershipStatus.peers:type_name -> rondo.v1.PeerHealth
-	7,  // 6: rondo.v1.WorkStatus.transports:type_name -> rondo.v1.WorkStatus.TransportsEntry
-	5,  // 7: rondo.v1.WorkStatus.changes:type_name -> rondo.v1.ViewChange
-	6,  // 8: rondo.v1.WorkStatus.groups:type_name -> rondo.v1.GroupStatus
-	10, // 9: rondo.v1.GroupStatus.oldest:type_name -> rondo.v1.OpenCall
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	2,  // 0: rondo.v1.JobStatus.workers:type_name -> rondo.v1.WorkerStatus
+	14, // 1: rondo.v1.WorkerStatus.worker:type_name -> rondo.v1.Worker
+	3,  // 2: rondo.v1.WorkerStatus.membership:type_name -> rondo.v1.MembershipStatus
+	5,  // 3: rondo.v1.WorkerStatus.work:type_name -> rondo.v1.WorkStatus
+	15, // 4: rondo.v1.MembershipStatus.view:type_name -> rondo.v1.View
+	4,  // 5: rondo.v1.MembershipStatus.peers:type_name -> rondo.v1.PeerHealth
+	14, // 6: rondo.v1.MembershipStatus.joiners:type_name -> rondo.v1.Worker
+	13, // 7: rondo.v1.WorkStatus.transports:type_name -> rondo.v1.WorkStatus.TransportsEntry
+	6,  // 8: rondo.v1.WorkStatus.changes:type_name -> rondo.v1.ViewChange
+	7,  // 9: rondo.v1.WorkStatus.groups:type_name -> rondo.v1.GroupStatus
+	9,  // 10: rondo.v1.WorkStatus.records:type_name -> rondo.v1.ReplicaRecord
+	16, // 11: rondo.v1.GroupStatus.oldest:type_name -> rondo.v1.OpenCall
+	8,  // 12: rondo.v1.GroupStatus.transfer:type_name -> rondo.v1.TransferStatus
+	10, // 13: rondo.v1.ReplicaRecord.labels:type_name -> rondo.v1.CallLabel
+	11, // 14: rondo.v1.ReplicaRecord.calls:type_name -> rondo.v1.CallRecord
+	12, // 15: rondo.v1.ReplicaRecord.shards:type_name -> rondo.v1.ShardStatus
+	0,  // 16: rondo.v1.CallRecord.state:type_name -> rondo.v1.CallRecord.State
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_rondo_status_proto_init() }
@@ -575,18 +1181,20 @@ func file_rondo_status_proto_init() {
 		return
 	}
 	file_rondo_job_proto_init()
+	file_rondo_status_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rondo_status_proto_rawDesc), len(file_rondo_status_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   8,
+			NumEnums:      1,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_rondo_status_proto_goTypes,
 		DependencyIndexes: file_rondo_status_proto_depIdxs,
+		EnumInfos:         file_rondo_status_proto_enumTypes,
 		MessageInfos:      file_rondo_status_proto_msgTypes,
 	}.Build()
 	File_rondo_status_proto = out.File

@@ -31,6 +31,9 @@ type Plan struct {
 	Entries []int
 	// Padded says that an entry may be shorter than that.
 	Padded bool
+	// Algorithm and Bytes are only for the record of calls.
+	Algorithm topology.Algorithm
+	Bytes     int
 
 	schedule      *topology.Schedule
 	peers         []Peer // By rank.

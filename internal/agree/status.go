@@ -5,7 +5,7 @@ import pb "github.com/rondo-go/rondo/messages"
 // Status describes the machine, and leaves it as it is.
 func (m *Machine) Status() *pb.MembershipStatus {
 	n := m.node
-	s := &pb.MembershipStatus{View: n.view, Changing: !m.change.idle()}
+	s := &pb.MembershipStatus{View: n.view, Changing: !m.change.idle(), Joiners: m.joiners.workers()}
 	if n.view == nil {
 		return s
 	}

@@ -16,6 +16,8 @@ func MergeShards[V any](ctx context.Context, g *Group, shards int,
 ) (V, Result, error) {
 	m := &shardMerge[V]{compute: compute}
 	m.merge = merge
+	m.watchShards(g, mergeShards)
+	defer m.watch.Close()
 	d := dealing{ctx: ctx, g: g, kind: mergeShards, options: o, shards: shards, work: m}
 	result, err := d.run()
 	var root V

@@ -17,6 +17,8 @@ import (
 func (g *Group) ReduceShards(ctx context.Context, req *Request, shards int, compute func(shard int, out []byte) error) (Result, error) {
 	r := &shardReduction{dtype: req.Type, op: req.Op, dst: req.Dst, compute: compute}
 	defer r.release()
+	r.watchShards(g, reduceShards)
+	defer r.watch.Close()
 	d := dealing{ctx: ctx, g: g, kind: reduceShards, options: req.Options, shards: shards, work: r}
 	return d.run()
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rondo-go/rondo/actors"
 	"github.com/rondo-go/rondo/internal/guard"
 	"github.com/rondo-go/rondo/internal/shardtree"
 )
@@ -14,6 +15,7 @@ import (
 type shardTree[V any] struct {
 	ctx    context.Context
 	shards int
+	watch  actors.ShardWatch
 	leaf   func(shard int) (V, error)
 	// merge may change and return either value, so a node leaves held before it is merged.
 	merge func(a, b V) V
@@ -22,6 +24,13 @@ type shardTree[V any] struct {
 	// The nodes that valuesOf returned last enter held only if there is another attempt, which spares most calls the map.
 	lastNodes  []shardtree.Range
 	lastValues []V
+}
+
+// watchShards lets a status tell which shard is being computed, until t.watch is closed.
+func (t *shardTree[V]) watchShards(g *Group, kind Kind) {
+	if g != nil && g.member != nil {
+		g.replica.WatchShards(&t.watch, kind.String())
+	}
 }
 
 // begin starts an attempt.
@@ -73,6 +82,8 @@ func (t *shardTree[V]) take(node shardtree.Range) (value V, err error) {
 		if err := t.ctx.Err(); err != nil {
 			return value, err
 		}
+		t.watch.Begin(node.Lo)
+		defer t.watch.End()
 		if value, err = t.leaf(node.Lo); err != nil {
 			err = fmt.Errorf("shard %d: %w", node.Lo, err)
 		}

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"strings"
 
+	"github.com/rondo-go/rondo/actors"
 	"github.com/rondo-go/rondo/tensor"
 	"github.com/rondo-go/rondo/topology"
 )
@@ -93,3 +94,19 @@ func (s *signature) Describe() string {
 	add(s.needs != nil, fmt.Sprintf("among %d members", len(s.needs)))
 	return fmt.Sprintf("%v(%s)", s.kind, strings.Join(parts, ", "))
 }
+
+// Summarize implements actors.Planner. The copy has none of the user's functions, which might hold on to much memory.
+func (s *signature) Summarize() actors.Summary {
+	kept := *s
+	kept.options.CanCompute = nil
+	if s.op != nil && s.op.user != nil {
+		kept.op = &Op{name: s.op.name}
+	}
+	return &kept
+}
+
+// Titles implements actors.Summary.
+func (s *signature) Titles() (kind, name string) { return s.kind.String(), s.options.Name }
+
+// Ends implements actors.Summary.
+func (s *signature) Ends() (to uint32, tag int) { return s.to, s.tag }

@@ -58,6 +58,8 @@ type terms struct {
 	dialler *messages.Worker
 	// eviction goes with the purpose of that name.
 	eviction *messages.EvictionRequest
+	// status may go with the purposes of that name.
+	status *messages.StatusRequest
 }
 
 // introduce is the dialling end of a handshake. It asks for the given terms;
@@ -100,6 +102,7 @@ func (id identity) hello(ask terms) *messages.Hello {
 		Plaintext:   id.plaintext,
 		Nonce:       nonce(),
 		Eviction:    ask.eviction,
+		Status:      ask.status,
 	}
 }
 
@@ -138,6 +141,7 @@ func (id identity) answer(conn io.ReadWriter, wantTLS bool, serves func(messages
 		return terms{}, refused
 	}
 	agreed := terms{worker: hello.From.Id, purpose: hello.Purpose, tls: wantTLS || hello.Tls, dialler: hello.From, eviction: hello.Eviction}
+	agreed.status = hello.Status
 	return agreed, t.sendProven(&messages.Welcome{Tls: agreed.tls})
 }
 
