@@ -15,7 +15,8 @@ import (
 )
 
 // WithMetrics registers the worker's Prometheus metrics with r. Workers that
-// share a registry add to the same series. Without it nothing is measured.
+// share a registry add to the same series. Without it or RONDO_METRICS_ADDR
+// nothing is measured for them.
 func WithMetrics(r prometheus.Registerer) Option { return func(o *options) { o.registry = r } }
 
 // metrics is the [actors.Meter] of a worker.

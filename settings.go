@@ -30,6 +30,7 @@ const (
 type settings struct {
 	options
 	cluster.Config
+	observing
 	transport  link.Transport
 	algorithm  topology.Algorithm
 	chunk      int // 0 if not set
@@ -59,6 +60,7 @@ func readSettings(getenv func(string) string, opts []Option) (*settings, error) 
 	s.stragglerTimeout = read(env, "RONDO_STRAGGLER_TIMEOUT", 0, parseDurationOrOff)
 	s.plaintext = read(env, "RONDO_PLAINTEXT", false, parseSwitch)
 	s.majority = read(env, "RONDO_MAJORITY", false, parseSwitch)
+	s.readObserving(env)
 	s.notify = env.get("RONDO_NOTIFY")
 	var err error
 	s.Config, err = cluster.Resolve(env.get)

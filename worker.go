@@ -24,10 +24,11 @@ import (
 
 // Worker is this process's place in a job. [Join] makes one.
 type Worker struct {
-	worker  *actors.Worker
-	groups  []*Group
-	address string
-	logs    *logqueue.Queue
+	worker    *actors.Worker
+	groups    []*Group
+	address   string
+	logs      *logqueue.Queue
+	observers *observers
 }
 
 // Join is [Run] without the function, for a long-lived service. It returns
@@ -47,15 +48,21 @@ func Join(ctx context.Context, opts ...Option) (*Worker, error) {
 	}
 	w := &Worker{logs: logqueue.New(s.logger.Handler())}
 	s.logger = w.logs.Logger()
+	if w.observers, err = s.startObservers(); err != nil {
+		return nil, err
+	}
 	cfg, err := s.connect(hooks)
 	if err != nil {
+		w.observers.server.close()
 		w.logs.Flush()
 		return nil, err
 	}
 	if w.worker, err = actors.Start(ctx, cfg); err != nil {
+		w.observers.server.close()
 		w.logs.Flush()
 		return nil, err
 	}
+	w.observers.follow(w.worker)
 	if s.listens() {
 		w.address = w.worker.Self.GetAddress()
 	}
@@ -159,6 +166,7 @@ func (w *Worker) finish(end func(*Group, *error)) error {
 	}
 	replicas.Wait()
 	stopped := w.worker.Wait()
+	<-w.observers.done
 	w.logs.Flush()
 	return cmp.Or(joinDistinct(errs), stopped)
 }

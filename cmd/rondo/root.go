@@ -20,7 +20,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see '%s --help')", err, cmd.CommandPath())
 	})
-	root.AddCommand(newRunCommand(), newBenchCommand(), newStatusCommand(), newEvictCommand(), newTopologyCommand())
+	root.AddCommand(newRunCommand(), newBenchCommand(), newStatusCommand(), newTraceCommand(), newEvictCommand(), newTopologyCommand())
 	return root
 }
 

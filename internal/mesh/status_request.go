@@ -7,8 +7,6 @@ const (
 	StatusCalls = 64
 	// MaxStackBytes is the most that one worker gives of its stacks.
 	MaxStackBytes = 1 << 20
-	// MaxStacksOf is how many replicas a request for stacks may name, so that they fit in a frame of the handshake.
-	MaxStacksOf = 256
 
 	// The workers of a job share these, so that its answer stays below MaxMessage.
 	jobCalls      = 1 << 17

@@ -20,6 +20,28 @@ type Plan struct {
 	Sizes              []int
 	Iterations, Warmup int
 	Check              bool
+	// Root is the rank of the root, for the calls that have one.
+	Root    int
+	Average Average
+}
+
+// Average says how the ranks' times become one.
+type Average int
+
+// The averages.
+const (
+	Slowest Average = iota
+	Fastest
+	Mean
+	RankZero
+)
+
+// combine leaves the average in every rank's seconds.
+func (a Average) combine(ctx context.Context, g *rondo.Group, seconds []float64) (rondo.Result, error) {
+	if a == RankZero {
+		return rondo.Broadcast(ctx, g, seconds, 0)
+	}
+	return rondo.AllReduce(ctx, g, seconds, seconds, map[Average]rondo.Op{Slowest: rondo.Max, Fastest: rondo.Min, Mean: rondo.Mean}[a])
 }
 
 // Row is the measurement of one size. Its JSON form may only gain fields.
@@ -33,9 +55,11 @@ type Row struct {
 	OutOfPlace *Timing `json:"out_of_place"`
 	// InPlace is nil for a call that has only one form.
 	InPlace *Timing `json:"in_place"`
+	// Root is left out while it is rank 0.
+	Root int `json:"root,omitempty"`
 }
 
-// Timing is the mean time of a call on the slowest rank.
+// Timing is the mean time of a call on the slowest rank, unless the plan has another Average.
 type Timing struct {
 	Microseconds float64 `json:"time_us"`
 	AlgBW        float64 `json:"algbw_gbps"`
@@ -70,9 +94,9 @@ func run[T number](ctx context.Context, g *rondo.Group, p Plan, report func(Row)
 	}
 	first, second := make([]T, slices.Max(p.Sizes)/width), make([]T, slices.Max(p.Sizes)/width)
 	for _, size := range p.Sizes {
-		t := &trial[T]{collective: c, g: g, op: p.Op, count: size / width / pieces}
+		t := &trial[T]{collective: c, g: g, op: p.Op, root: p.Root, count: size / width / pieces}
 		total := t.count * pieces
-		row := Row{Collective: c.name, Ranks: g.Size(), Size: total * width, Count: t.count, Type: p.Type.String(), Op: "none"}
+		row := Row{Collective: c.name, Ranks: g.Size(), Size: total * width, Count: t.count, Type: p.Type.String(), Op: "none", Root: p.Root}
 		if c.reduces {
 			row.Op = p.Op.String()
 		}
@@ -114,7 +138,7 @@ func (t *trial[T]) measure(ctx context.Context, p Plan, dst, src []T) (*Timing, 
 	began := time.Now()
 	repeat(p.Iterations, call)
 	seconds := []float64{time.Since(began).Seconds() / float64(p.Iterations)}
-	repeat(1, func() (rondo.Result, error) { return rondo.AllReduce(ctx, t.g, seconds, seconds, rondo.Max) })
+	repeat(1, func() (rondo.Result, error) { return p.Average.combine(ctx, t.g, seconds) })
 	algbw := float64(len(dst)*p.Type.Size()) / seconds[0] / 1e9
 	timing := &Timing{Microseconds: seconds[0] * 1e6, AlgBW: algbw, BusBW: algbw * t.traffic(float64(ranks))}
 	if p.Check && err == nil {

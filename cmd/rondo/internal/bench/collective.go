@@ -14,6 +14,7 @@ type collective struct {
 	name             string
 	wideIn, wideOut  bool
 	reduces, inPlace bool
+	rooted           bool
 	// traffic is what nccl-tests multiplies algbw by, to get busbw.
 	traffic func(ranks float64) float64
 }
@@ -25,13 +26,13 @@ func twice(n float64) float64     { return 2 * allButOwn(n) }
 var collectives = []collective{
 	{name: "all-reduce", reduces: true, inPlace: true, traffic: twice},
 	{name: "reduce-shards", reduces: true, traffic: twice},
-	{name: "reduce", reduces: true, inPlace: true, traffic: once},
+	{name: "reduce", rooted: true, reduces: true, inPlace: true, traffic: once},
 	{name: "scan", reduces: true, inPlace: true, traffic: once},
 	{name: "exclusive-scan", reduces: true, inPlace: true, traffic: once},
 	{name: "reduce-scatter", wideIn: true, reduces: true, inPlace: true, traffic: allButOwn},
-	{name: "broadcast", traffic: once},
-	{name: "scatter", wideIn: true, inPlace: true, traffic: allButOwn},
-	{name: "gather", wideOut: true, inPlace: true, traffic: allButOwn},
+	{name: "broadcast", rooted: true, traffic: once},
+	{name: "scatter", rooted: true, wideIn: true, inPlace: true, traffic: allButOwn},
+	{name: "gather", rooted: true, wideOut: true, inPlace: true, traffic: allButOwn},
 	{name: "all-gather", wideOut: true, inPlace: true, traffic: allButOwn},
 	{name: "all-to-all", wideIn: true, wideOut: true, inPlace: true, traffic: allButOwn},
 	{name: "send-recv", traffic: once},
@@ -46,11 +47,12 @@ func Collectives() (names []string) {
 	return names
 }
 
-// trial is one call on one rank, with its buffers. The root is rank 0.
+// trial is one call on one rank, with its buffers.
 type trial[T number] struct {
 	collective
 	g        *rondo.Group
 	op       rondo.Op
+	root     int
 	count    int // elements in a piece
 	dst, src []T
 }
@@ -66,13 +68,13 @@ func (t *trial[T]) call(ctx context.Context) func() (rondo.Result, error) {
 	return map[string]func() (result, error){
 		"all-reduce":     func() (result, error) { return rondo.AllReduce(ctx, g, dst, src, op) },
 		"reduce-shards":  func() (result, error) { return rondo.ReduceShards(ctx, g, dst, n, op, t.shard) },
-		"reduce":         func() (result, error) { return rondo.Reduce(ctx, g, dst, src, op, 0) },
+		"reduce":         func() (result, error) { return rondo.Reduce(ctx, g, dst, src, op, t.root) },
 		"scan":           func() (result, error) { return rondo.Scan(ctx, g, dst, src, op) },
 		"exclusive-scan": func() (result, error) { return rondo.ExclusiveScan(ctx, g, dst, src, op) },
 		"reduce-scatter": func() (result, error) { return rondo.ReduceScatter(ctx, g, dst, src, op) },
-		"broadcast":      func() (result, error) { return rondo.Broadcast(ctx, g, t.output(), 0) },
-		"scatter":        func() (result, error) { return rondo.Scatter(ctx, g, dst, src, 0) },
-		"gather":         func() (result, error) { return rondo.Gather(ctx, g, dsts, src, 0) },
+		"broadcast":      func() (result, error) { return rondo.Broadcast(ctx, g, t.output(), t.root) },
+		"scatter":        func() (result, error) { return rondo.Scatter(ctx, g, dst, src, t.root) },
+		"gather":         func() (result, error) { return rondo.Gather(ctx, g, dsts, src, t.root) },
 		"all-gather":     func() (result, error) { return rondo.AllGather(ctx, g, dsts, src, rondo.EqualLengths()) },
 		"all-to-all":     func() (result, error) { return rondo.AllToAll(ctx, g, dsts, srcs, rondo.EqualLengths()) },
 		"barrier":        func() (result, error) { return rondo.Barrier(ctx, g) },
@@ -93,10 +95,10 @@ func (t *trial[T]) shard(_ context.Context, _ int, out []T) error {
 
 // output is the part of this rank's memory that the call defines.
 func (t *trial[T]) output() []T {
-	switch root := t.g.Rank() == 0; {
+	switch root := t.g.Rank() == t.root; {
 	case t.name == "broadcast" && root:
 		return t.src
-	case t.name == "exclusive-scan" && root, (t.name == "reduce" || t.name == "gather") && !root:
+	case t.name == "exclusive-scan" && t.g.Rank() == 0, (t.name == "reduce" || t.name == "gather") && !root:
 		return nil
 	}
 	return t.dst
@@ -120,6 +122,9 @@ func (t *trial[T]) sources(piece int) (first, last, theirPiece int) {
 		last = n - 1
 	case t.wideOut:
 		first, last = piece, piece
+	case t.rooted:
+		first = t.root
+		last = t.root
 	}
 	return first, last, theirPiece
 }

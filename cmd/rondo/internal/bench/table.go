@@ -14,7 +14,11 @@ const (
 func (r Row) Heading() string {
 	names := fmt.Sprintf(timingColumns, "time", "algbw", "busbw", "#wrong")
 	units := fmt.Sprintf(timingColumns, "(us)", "(GB/s)", "(GB/s)", "")
-	return fmt.Sprintf("# %s on %d ranks\n#%71s%36s\n#%s\n#%s\n", r.Collective, r.Ranks, "out-of-place", "in-place",
+	root := ""
+	if r.Root != 0 {
+		root = fmt.Sprint(", with root ", r.Root)
+	}
+	return fmt.Sprintf("# %s on %d ranks%s\n#%71s%36s\n#%s\n#%s\n", r.Collective, r.Ranks, root, "out-of-place", "in-place",
 		fmt.Sprintf(leftColumns, "size", "count", "type", "redop")+names+names,
 		fmt.Sprintf(leftColumns, "(B)", "(elements)", "", "")+units+units)
 }

@@ -3,15 +3,10 @@ package status
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
-	"github.com/rondo-go/rondo/actors"
 	pb "github.com/rondo-go/rondo/messages"
 )
-
-// stuckAfter is how long a call waits before it is worth listing.
-const stuckAfter = time.Second
 
 // Report is a job as one worker sees it. Its JSON form may only gain fields.
 type Report struct {
@@ -23,6 +18,15 @@ type Report struct {
 	Workers []Worker `json:"workers"`
 	Changes []Change `json:"changes"`
 	Stuck   []Stuck  `json:"stuck"`
+	// Via is the worker that was asked first, if that was in no view and named the one that answered.
+	Via      string    `json:"via,omitempty"`
+	Replicas []Replica `json:"replicas"`
+	// Straggler is the replica that causes most of the waiting, if one does.
+	Straggler *uint32  `json:"straggler"`
+	Joiners   []Joiner `json:"joiners"`
+	Shards    []Shard  `json:"shards"`
+	// Stacks are the asked worker's, if they were asked for and it is not among Workers.
+	Stacks string `json:"stacks,omitempty"`
 }
 
 // Worker is a member of the view.
@@ -34,6 +38,8 @@ type Worker struct {
 	SilentSeconds float64 `json:"silent_seconds,omitempty"`
 	// Transport is that from the asked worker, or empty if it has no link.
 	Transport string `json:"transport"`
+	// Stacks are those of its goroutines, if they were asked for.
+	Stacks string `json:"stacks,omitempty"`
 }
 
 // Change is a view change.
@@ -43,14 +49,10 @@ type Change struct {
 	Causes []string  `json:"causes"`
 }
 
-// Stuck is a call that has been open for a while.
-type Stuck struct {
-	Group      string   `json:"group"`
-	Call       uint64   `json:"call"`
-	What       string   `json:"what"`
-	Seconds    float64  `json:"seconds"`
-	Waiting    []uint32 `json:"waiting"`
-	WaitingFor []uint32 `json:"waiting_for"`
+// Joiner is a worker that waits in Sync to be admitted.
+type Joiner struct {
+	Address  string `json:"address"`
+	Replicas uint32 `json:"replicas"`
 }
 
 // New makes the report of a job.
@@ -58,12 +60,21 @@ func New(job string, status *pb.JobStatus) Report {
 	var own *pb.WorkerStatus
 	answers := map[uint64]*pb.WorkerStatus{}
 	for _, answer := range status.GetWorkers() {
-		own, answers[answer.GetWorker().GetId()] = cmp.Or(own, answer), answer
+		own = cmp.Or(own, answer)
+		answers[answer.GetWorker().GetId()] = answer
 	}
 	view := own.GetMembership().GetView()
 	r := Report{
 		Job: job, Asked: own.GetWorker().GetAddress(), State: stateOf(own.GetMembership()), Epoch: view.GetEpoch(),
 		Workers: []Worker{}, Changes: []Change{}, Stuck: stuckCalls(status),
+		Replicas: replicas(status), Joiners: []Joiner{}, Shards: stuckShards(status),
+	}
+	r.Straggler = straggler(r.Replicas)
+	for _, joiner := range own.GetMembership().GetJoiners() {
+		r.Joiners = append(r.Joiners, Joiner{joiner.GetAddress(), joiner.GetReplicas()})
+	}
+	if view == nil {
+		r.Stacks = string(own.GetStacks())
 	}
 	for _, member := range view.GetMembers() {
 		r.Workers = append(r.Workers, describe(member, own, answers[member.GetWorker().GetId()]))
@@ -91,6 +102,7 @@ func stateOf(m *pb.MembershipStatus) string {
 func describe(member *pb.Member, own, answer *pb.WorkerStatus) Worker {
 	id := member.GetWorker().GetId()
 	w := Worker{Address: member.GetWorker().GetAddress(), Replicas: member.GetReplicas(), Health: "ok", Transport: own.GetWork().GetTransports()[id]}
+	w.Stacks = string(answer.GetStacks())
 	var health *pb.PeerHealth
 	for _, peer := range own.GetMembership().GetPeers() {
 		if peer.GetWorker() == id {
@@ -101,51 +113,10 @@ func describe(member *pb.Member, own, answer *pb.WorkerStatus) Worker {
 	case health.GetDead():
 		w.Health = "dead"
 	case health.GetSilent() > 0 || answer == nil:
-		w.Health, w.SilentSeconds = "silent", time.Duration(health.GetSilent()).Seconds()
+		w.Health = "silent"
+		w.SilentSeconds = time.Duration(health.GetSilent()).Seconds()
 	case answer.GetWork() == nil:
 		w.Health = "busy"
 	}
 	return w
-}
-
-type (
-	callKey struct {
-		group, call uint64
-		what        string
-	}
-	memberKey struct {
-		group   uint64
-		replica uint32
-	}
-)
-
-// stuckCalls takes a member that did not answer for one that has not begun.
-func stuckCalls(status *pb.JobStatus) []Stuck {
-	begun, calls := map[memberKey]uint64{}, map[callKey][]*pb.GroupStatus{}
-	for _, worker := range status.GetWorkers() {
-		for _, g := range worker.GetWork().GetGroups() {
-			begun[memberKey{g.GetGroup(), g.GetReplica()}] = g.GetBegun()
-			if call := g.GetOldest(); call != nil {
-				key := callKey{g.GetGroup(), call.GetCall(), call.GetDescription()}
-				calls[key] = append(calls[key], g)
-			}
-		}
-	}
-	stuck := []Stuck{}
-	for key, waiters := range calls {
-		members := waiters[0].GetMembers()
-		s := Stuck{Group: actors.GroupName(key.group, members), Call: key.call, What: key.what}
-		for _, g := range waiters {
-			s.Waiting, s.Seconds = append(s.Waiting, g.GetReplica()), max(s.Seconds, time.Duration(g.GetWaited()).Seconds())
-		}
-		slices.Sort(s.Waiting)
-		s.WaitingFor = slices.DeleteFunc(append([]uint32{}, members...), func(id uint32) bool { return begun[memberKey{key.group, id}] > key.call })
-		if s.Seconds >= stuckAfter.Seconds() {
-			stuck = append(stuck, s)
-		}
-	}
-	slices.SortFunc(stuck, func(a, b Stuck) int {
-		return cmp.Or(slices.Compare(a.Waiting, b.Waiting), cmp.Compare(a.Group, b.Group))
-	})
-	return stuck
 }
