@@ -10,7 +10,9 @@ import (
 	"net"
 	"os"
 	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	"github.com/rondo-go/rondo/actors"
 	"github.com/rondo-go/rondo/internal/agree"
@@ -51,16 +53,14 @@ func Join(ctx context.Context, opts ...Option) (*Worker, error) {
 	if w.observers, err = s.startObservers(); err != nil {
 		return nil, err
 	}
-	cfg, err := s.connect(hooks)
+	cfg, err := s.connect(ctx, hooks)
+	if err == nil {
+		w.worker, err = actors.Start(ctx, cfg)
+	}
 	if err != nil {
 		w.observers.server.close()
 		w.logs.Flush()
-		return nil, err
-	}
-	if w.worker, err = actors.Start(ctx, cfg); err != nil {
-		w.observers.server.close()
-		w.logs.Flush()
-		return nil, err
+		return nil, mesh.ExplainShortage(err, max(s.Workers, s.Expected))
 	}
 	w.observers.follow(w.worker)
 	if s.listens() {
@@ -79,7 +79,9 @@ func Join(ctx context.Context, opts ...Option) (*Worker, error) {
 	if hooks.Started != nil {
 		hooks.Started(w.worker)
 	}
-	s.notifyLauncher()
+	if !w.worker.Joiner() {
+		s.notifyLauncher()
+	}
 	return w, nil
 }
 
@@ -94,7 +96,7 @@ func newWorkerID() uint64 {
 }
 
 // connect opens the worker's network.
-func (s *settings) connect(hooks harness.Hooks) (actors.Config, error) {
+func (s *settings) connect(ctx context.Context, hooks harness.Hooks) (actors.Config, error) {
 	self := &pb.Worker{
 		Id: newWorkerID(), Founder: int32(s.Rank), Founders: uint32(cmp.Or(s.Workers, s.Expected)),
 		Replicas: uint32(s.replicas), Settings: s.shared(), Task: s.Task.String(), Zone: s.zone, AppVersion: s.appVersion,
@@ -103,6 +105,7 @@ func (s *settings) connect(hooks harness.Hooks) (actors.Config, error) {
 		Config:    agree.Config{Self: self, Timeout: s.failureTimeout, StartTimeout: s.startTimeout, RequireMajority: s.majority},
 		Transport: s.transport, Chunk: s.chunk, Window: s.window, StallWarning: s.stallWarning, Logger: s.logger,
 		Job: actors.Job{Config: s.Config, MinReplicas: s.minReplicas}, LeaveOnCancel: s.leaveOnCancel, StragglerTimeout: s.stragglerTimeout,
+		Succession: s.succession(), Admitted: s.notifyLauncher,
 	}
 	var err error
 	if s.registry != nil {
@@ -117,16 +120,31 @@ func (s *settings) connect(hooks harness.Hooks) (actors.Config, error) {
 		cfg.Network, cfg.Transport = hooks.Attach(self, s.logger), link.Remoting
 		return cfg, nil
 	}
-	cfg.Network, err = mesh.Listen(mesh.Config{
-		Self: self, Job: s.Job, Secret: s.Secret, Bind: s.Bind, Advertise: s.Advertise, Join: s.Join,
+	began := time.Now()
+	cfg.Network, err = mesh.ListenContext(ctx, mesh.Config{
+		Self: self, Job: s.Job, Secret: s.Secret, Bind: s.Bind, Advertise: s.Advertise, Join: s.Join, JoinSource: s.JoinSource,
 		Plaintext: s.plaintext, ForceTLS: hooks.ForceTLS, Timeout: s.failureTimeout, Logger: s.logger,
+		// The rest of the time is for finding out who is missing.
+		LearnFor: s.startTimeout - min(s.failureTimeout, s.startTimeout/2),
 	})
+	cfg.StartSpent = time.Since(began)
 	if err != nil {
 		return cfg, fmt.Errorf("rondo: %w", err)
 	}
 	return cfg, nil
 }
 
+// succession is long under a launcher that never starts a founder again, where one that comes after its predecessor has
+// left most likely belongs to the next job.
+func (s *settings) succession() time.Duration {
+	rank, _, _ := strings.Cut(s.Source, " ")
+	if s.notify != "" || slices.Contains([]string{"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}, rank) {
+		return max(s.startTimeout-s.failureTimeout, s.startTimeout/2)
+	}
+	return min(s.failureTimeout, s.startTimeout/2)
+}
+
+// notifyLauncher says that the worker has a place in the job.
 func (s *settings) notifyLauncher() {
 	if s.notify == "" {
 		return

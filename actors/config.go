@@ -34,8 +34,12 @@ type Config struct {
 	StragglerTimeout time.Duration
 	// LeaveOnCancel makes the replicas withdraw once the context given to Start ends.
 	LeaveOnCancel bool
-	Logger        *slog.Logger
-	Job           Job
+	// Succession is how long a job that makes no calls keeps out a founder whose predecessor left cleanly.
+	Succession time.Duration
+	// Admitted, unless it is nil, is called once a joiner is in the job, before its program hears of that. It must not block.
+	Admitted func()
+	Logger   *slog.Logger
+	Job      Job
 	// Meter may be nil.
 	Meter Meter
 }

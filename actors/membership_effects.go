@@ -1,10 +1,14 @@
 package actors
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"slices"
 
 	"github.com/rondo-go/rondo/internal/agree"
+	"github.com/rondo-go/rondo/internal/mesh"
 	pb "github.com/rondo-go/rondo/messages"
 )
 
@@ -21,6 +25,10 @@ func (s *membershipState) Started(joiner bool)  { s.w.root.Send(s.w.pid, started
 func (s *membershipState) Joiners(waiting bool) { s.w.joiners.Store(waiting) }
 
 func (s *membershipState) Install(d *pb.Decision) {
+	s.w.succession.install(d, s.w.clock.now())
+	if s.w.Admitted != nil && slices.Contains(d.GetAdmitted(), s.w.Self.GetId()) {
+		s.w.Admitted()
+	}
 	s.w.root.Send(s.w.pid, install{d, s.machine.Buried()})
 }
 
@@ -32,15 +40,21 @@ func (s *membershipState) Completed() (calls uint64) {
 }
 
 func (s *membershipState) Missing(founders []int) {
-	if len(founders) == 0 {
-		s.w.Logger.Warn("rondo: every founder has started, but the job has yet to form; the hosts may be overloaded")
-		return
+	var attributes []slog.Attr
+	text := "rondo: waiting for founders to start"
+	switch expected := uint64(s.w.Self.GetFounders()); {
+	case len(founders) == 0:
+		text = "rondo: every founder has started, but the job has yet to form"
+	case s.w.Self.GetFounder() < 0:
+		text = "rondo: waiting for more peers to start"
+		attributes = append(attributes, slog.Int("missing", len(founders)), slog.Uint64("expected", expected))
+	default:
+		attributes = append(attributes, slog.Any("missing", founders), slog.Uint64("founders", expected))
 	}
-	if s.w.Self.GetFounder() < 0 {
-		s.w.Logger.Warn("rondo: waiting for more peers to start", "missing", len(founders), "expected", s.w.Self.GetFounders())
-		return
+	if network, ok := s.w.Network.(mesh.Explainer); ok {
+		attributes = append(attributes, slog.String("network", network.Explain()))
 	}
-	s.w.Logger.Warn("rondo: waiting for founders to start", "missing", founders, "founders", s.w.Self.GetFounders())
+	s.w.Logger.LogAttrs(context.Background(), slog.LevelWarn, text, attributes...)
 }
 
 // Stop adds to the machine's error the causes that only the shell knows.
@@ -54,5 +68,5 @@ func (s *membershipState) Stop(err error) {
 	if errors.Is(err, agree.ErrEvicted) || errors.Is(err, agree.ErrNoQuorum) {
 		err = s.starvation.explain(err, s.machine.View())
 	}
-	s.w.Stop(err)
+	s.w.Stop(s.explainShortage(err))
 }

@@ -26,6 +26,7 @@ type Replica struct {
 	// The actor publishes these.
 	world     *agree.Team // The first team of the world group; set before admitted closes.
 	admitted  chan struct{}
+	calledIn  atomic.Uint64 // The last epoch in which it was seen to have a call open on the world group.
 	completed atomic.Uint64 // The world group's calls that ran to their end.
 	wantsTick atomic.Bool
 	final     *account        // Its last account of its calls; set before ctx ends, if it was ever admitted.

@@ -167,6 +167,7 @@ func (r *replicaActor) enter(t *Task) {
 		t.group.calling = true
 		r.calling = append(r.calling, t.group)
 	}
+	r.noteCall(t.group)
 	if t.AnySender {
 		r.ledger.SkipFailed(t.group.log)
 	}

@@ -49,6 +49,7 @@ func (r *replicaActor) tick() {
 		return !g.calling
 	})
 	for _, g := range r.calling {
+		r.noteCall(g)
 		switch log, t := g.log, oldestTask(g.log); {
 		case t == nil:
 			timing = true // A failed call keeps the place, until a view change is over.

@@ -30,6 +30,7 @@ type Worker struct {
 	views      views
 	history    history
 	stamps     stamp.Clock
+	succession succession
 
 	joiners atomic.Bool // some worker waits to be admitted
 	ticking atomic.Bool // a tick waits in the mailbox
@@ -77,7 +78,7 @@ func Start(ctx context.Context, cfg Config) (*Worker, error) {
 	case <-w.stopping:
 	}
 	if err := w.Wait(); err != nil || ctx.Err() == nil {
-		return nil, err
+		return nil, w.explainStart(err)
 	}
 	return nil, gaveUp(ctx)
 }

@@ -14,6 +14,8 @@ type Config struct {
 	// Join lists the host:port of other workers, of which any one is enough.
 	// It may include this worker's own address, and names that do not resolve yet.
 	Join []string
+	// JoinSource names the variables that Join comes from, for messages.
+	JoinSource string
 	// Bind is the host:port to listen on. With no host it means the address
 	// that routes to the peers, and when empty a free port on that address.
 	Bind string

@@ -19,7 +19,7 @@ func readKubernetes(e env, s settings) (Config, error) {
 		return Config{}, err
 	}
 	p := placement{
-		rank: rank, workers: workers, port: podPort,
+		rank: rank, workers: workers, port: podPort, source: "HOSTNAME",
 		lacks: "JOB_COMPLETION_INDEX is set, but HOSTNAME is not <job>-<index>",
 	}
 	if job, ok := indexedJobName(e.get("HOSTNAME"), rank); ok {

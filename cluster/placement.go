@@ -28,6 +28,8 @@ type placement struct {
 	local         int      // This worker's index on its host, or unknown.
 	oneHost       bool     // The whole job is on this host.
 	hosts         []string // Where there are seeds.
+	unlisted      bool     // This worker's host is not among those that are dialled.
+	source        string   // The variables that give the hosts.
 	port          int      // Where seeds listen, unless RONDO_BIND says.
 	job           string
 	lacks         string // Why there are no hosts, if there are none.
@@ -40,8 +42,14 @@ func portFor(job string) int {
 func (p placement) config(s settings) (Config, error) {
 	c := numbered(p.rank, p.workers)
 	c.Job = p.job
-	if p.oneHost {
-		p.local, p.hosts = p.rank, []string{soleHost(s.listen.host)}
+	switch {
+	case p.oneHost:
+		p.local = p.rank
+		p.hosts = []string{soleHost(s.listen.host)}
+	case len(s.hosts) > 0:
+		p.hosts = s.hosts
+		p.unlisted = false
+		p.source = "RONDO_HOSTS"
 	}
 	switch {
 	case len(s.join) > 0:
@@ -54,7 +62,12 @@ func (p placement) config(s settings) (Config, error) {
 		if err != nil {
 			return Config{}, err
 		}
-		c.Join, c.Bind = formatAll(p.seeds(cmp.Or(s.listen.port, p.port))), bind.String()
+		if s.secret != "" && !p.oneHost && bind.host == "" && isLocalhost(p.hosts[0]) {
+			bind.host = "0.0.0.0" // The other hosts know this one by another name.
+		}
+		c.Join = formatAll(p.seeds(cmp.Or(s.listen.port, p.port)))
+		c.JoinSource = p.source
+		c.Bind = bind.String()
 	}
 	return c, nil
 }
@@ -66,6 +79,12 @@ func soleHost(bindHost string) string {
 		return loopback
 	}
 	return bindHost
+}
+
+// isLocalhost reports whether a host means this one wherever it is read.
+func isLocalhost(host string) bool {
+	ip := net.ParseIP(host)
+	return host == "localhost" || ip.IsLoopback() || ip.IsUnspecified()
 }
 
 func (p placement) seed() bool { return p.local == 0 || p.local == unknown && p.rank == 0 }
@@ -95,7 +114,7 @@ func (p placement) derivedBind(bind address) (address, error) {
 	switch {
 	case bind.port != 0:
 		bind.port += max(p.local, 0)
-	case p.seed():
+	case p.seed() && !p.unlisted:
 		bind.port = p.port
 	}
 	if bind.port > maxPort {

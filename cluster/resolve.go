@@ -22,6 +22,7 @@ var launchers = [...]launcher{
 	{"DTENSOR_JOBS and DTENSOR_CLIENT_ID", whenSet("DTENSOR_JOBS"), readDTensor},
 	{"RANK and WORLD_SIZE", whenSet("RANK"), readTorchrun},
 	{"OMPI_COMM_WORLD_RANK and OMPI_COMM_WORLD_SIZE", whenSet("OMPI_COMM_WORLD_RANK"), readMpirun},
+	{"PMI_RANK and PMI_SIZE", underPMI, readPMI},
 	{"SLURM_PROCID and SLURM_STEP_NODELIST", inSlurmStep, readSlurm},
 	{"JOB_COMPLETION_INDEX and RONDO_WORKERS", whenSet("JOB_COMPLETION_INDEX"), readKubernetes},
 	{"RONDO_JOIN", whenSet("RONDO_JOIN"), readPeer},
@@ -33,7 +34,7 @@ var launchers = [...]launcher{
 //  1. RONDO_RANK, or anything else that "rondo run" sets
 //  2. TF_CONFIG, or DTENSOR_JOBS
 //  3. torchrun's RANK
-//  4. mpirun's OMPI_COMM_WORLD_RANK
+//  4. Open MPI's OMPI_COMM_WORLD_RANK, or MPICH's PMI_RANK
 //  5. SLURM_PROCID, in a step that srun started
 //  6. a Kubernetes Indexed Job's JOB_COMPLETION_INDEX
 //  7. RONDO_JOIN, which alone makes a joiner, and with RONDO_EXPECTED_WORKERS a peer
@@ -54,6 +55,11 @@ func Resolve(getenv func(string) string) (Config, error) {
 		return Config{}, err
 	}
 	c.Source = l.source
+	if len(s.join) > 0 {
+		c.JoinSource = "RONDO_JOIN"
+	} else if len(c.Join) > 0 {
+		c.JoinSource = cmp.Or(c.JoinSource, c.Source)
+	}
 	if err := s.checkAgainst(c); err != nil {
 		return Config{}, err
 	}
@@ -84,9 +90,17 @@ func readAlone(e env, _ settings) (Config, error) {
 		{"DTENSOR_NUM_CLIENTS", "1", "DTENSOR_JOBS"},
 		{"WORLD_SIZE", "1", "RANK"},
 		{"OMPI_COMM_WORLD_SIZE", "1", "OMPI_COMM_WORLD_RANK"},
+		{"PMI_SIZE", "1", "PMI_RANK"},
 	} {
-		if e.has(pair.name) && e.get(pair.name) != pair.alone {
+		if e.has(pair.name) && e.get(pair.name) != pair.alone && !e.has(pair.needs) {
 			return Config{}, fmt.Errorf("%s is set but %s is not: set both, or neither to run alone", pair.name, pair.needs)
+		}
+	}
+	// These launchers tell the size only to an MPI library. A batch script may have inherited their variables.
+	for _, name := range [...]string{"PMI_ID", "PMIX_RANK"} {
+		if e.has(name) && e.get(name) != "0" && !inBatchScript(e) {
+			return Config{}, fmt.Errorf("%s makes this one of several workers, but no variable says of how many: "+
+				"set RONDO_RANK, RONDO_WORKERS and RONDO_JOIN, or RONDO_RANK=0 and RONDO_WORKERS=1 to run alone", name)
 		}
 	}
 	job, err := dtensorJobName(e, 1)

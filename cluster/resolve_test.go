@@ -28,7 +28,7 @@ const (
 )
 
 func TestResolve(t *testing.T) {
-	slurmPort := portFor("slurm-9.0")
+	const slurmPort = 20009
 	for settings, want := range map[string]string{
 		ownVars + tfVars + torchVars + slurmVars:                            "1 of 8 [a:1]",
 		tfVars + torchVars + slurmVars + podVars:                            "1 of 2 [a:1 b:2] :2",

@@ -10,6 +10,7 @@ type settings struct {
 	workers         int // 0 if unset.
 	expected        int // 0 if unset.
 	join            []address
+	hosts           []string
 	bind, advertise string
 	listen          address // What bind says.
 	job, secret     string
@@ -25,6 +26,9 @@ func readSettings(e env) (s settings, err error) {
 		return s, err
 	}
 	if s.join, err = optional(e, "RONDO_JOIN", parseJoin); err != nil {
+		return s, err
+	}
+	if s.hosts, err = optional(e, "RONDO_HOSTS", parseHosts); err != nil {
 		return s, err
 	}
 	if s.listen, err = optional(e, "RONDO_BIND", parseBind); err != nil {
@@ -44,6 +48,14 @@ func parseJoin(text string) ([]address, error) {
 		return nil, err
 	}
 	return parsePeers(items)
+}
+
+func parseHosts(text string) ([]string, error) {
+	hosts, err := splitList(text)
+	for i := 0; err == nil && i < len(hosts); i++ {
+		hosts[i], err = parseHost(hosts[i])
+	}
+	return hosts, err
 }
 
 func (s settings) checkAgainst(c Config) error {

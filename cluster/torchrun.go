@@ -7,7 +7,10 @@ func readTorchrun(e env, s settings) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	p := placement{rank: rank, workers: workers, lacks: "RANK and WORLD_SIZE are set, but not both of MASTER_ADDR and MASTER_PORT"}
+	p := placement{
+		rank: rank, workers: workers, unlisted: rank != 0, source: "MASTER_ADDR and MASTER_PORT",
+		lacks: "RANK and WORLD_SIZE are set, but not both of MASTER_ADDR and MASTER_PORT",
+	}
 	if err := p.readLocal(e, "LOCAL_RANK", "LOCAL_WORLD_SIZE"); err != nil {
 		return Config{}, err
 	}

@@ -110,6 +110,9 @@ const (
 	Welcome_REFUSAL_PLAINTEXT    Welcome_Refusal = 4
 	// The Hello names another worker, no sender, or an unknown purpose.
 	Welcome_REFUSAL_REQUEST Welcome_Refusal = 5
+	// The listener's job may be ending, and the dialler a founder of the next.
+	// It should try again. Only a dialler that is founding is told this.
+	Welcome_REFUSAL_NOT_YET Welcome_Refusal = 6
 )
 
 // Enum value maps for Welcome_Refusal.
@@ -121,6 +124,7 @@ var (
 		3: "REFUSAL_SECRET",
 		4: "REFUSAL_PLAINTEXT",
 		5: "REFUSAL_REQUEST",
+		6: "REFUSAL_NOT_YET",
 	}
 	Welcome_Refusal_value = map[string]int32{
 		"REFUSAL_NONE":         0,
@@ -129,6 +133,7 @@ var (
 		"REFUSAL_SECRET":       3,
 		"REFUSAL_PLAINTEXT":    4,
 		"REFUSAL_REQUEST":      5,
+		"REFUSAL_NOT_YET":      6,
 	}
 )
 
@@ -244,7 +249,9 @@ type Hello struct {
 	// It is here so that the Proof covers it, also with encryption turned off.
 	Eviction *EvictionRequest `protobuf:"bytes,9,opt,name=eviction,proto3" json:"eviction,omitempty"`
 	// What a dialler wants beyond the plain status, if that is its purpose.
-	Status        *StatusRequest `protobuf:"bytes,10,opt,name=status,proto3" json:"status,omitempty"`
+	Status *StatusRequest `protobuf:"bytes,10,opt,name=status,proto3" json:"status,omitempty"`
+	// The dialler has a founder's index, and has neither founded a job nor found one.
+	Founding      bool `protobuf:"varint,11,opt,name=founding,proto3" json:"founding,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -347,6 +354,13 @@ func (x *Hello) GetStatus() *StatusRequest {
 		return x.Status
 	}
 	return nil
+}
+
+func (x *Hello) GetFounding() bool {
+	if x != nil {
+		return x.Founding
+	}
+	return false
 }
 
 // StatusRequest asks for the parts of a status that are large.
@@ -526,7 +540,9 @@ type Welcome struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Refusal Welcome_Refusal        `protobuf:"varint,1,opt,name=refusal,proto3,enum=rondo.v1.Welcome_Refusal" json:"refusal,omitempty"`
 	// TLS follows, because at least one end wants it.
-	Tls           bool `protobuf:"varint,2,opt,name=tls,proto3" json:"tls,omitempty"`
+	Tls bool `protobuf:"varint,2,opt,name=tls,proto3" json:"tls,omitempty"`
+	// The listener's address, or nothing while it has yet to learn that.
+	Address       string `protobuf:"bytes,3,opt,name=address,proto3" json:"address,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -573,6 +589,13 @@ func (x *Welcome) GetTls() bool {
 		return x.Tls
 	}
 	return false
+}
+
+func (x *Welcome) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
 }
 
 // Proof shows that its sender knows the job's secret.
@@ -630,7 +653,7 @@ const file_rondo_handshake_proto_rawDesc = "" +
 	"\fwire_version\x18\x01 \x01(\rR\vwireVersion\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\fR\x03job\x12\x16\n" +
 	"\x06worker\x18\x03 \x01(\x06R\x06worker\x12\x14\n" +
-	"\x05nonce\x18\x04 \x01(\fR\x05nonce\"\xa4\x04\n" +
+	"\x05nonce\x18\x04 \x01(\fR\x05nonce\"\xc0\x04\n" +
 	"\x05Hello\x12!\n" +
 	"\fwire_version\x18\x01 \x01(\rR\vwireVersion\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\fR\x03job\x12$\n" +
@@ -642,7 +665,8 @@ const file_rondo_handshake_proto_rawDesc = "" +
 	"\x05nonce\x18\b \x01(\fR\x05nonce\x125\n" +
 	"\beviction\x18\t \x01(\v2\x19.rondo.v1.EvictionRequestR\beviction\x12/\n" +
 	"\x06status\x18\n" +
-	" \x01(\v2\x17.rondo.v1.StatusRequestR\x06status\"\xce\x01\n" +
+	" \x01(\v2\x17.rondo.v1.StatusRequestR\x06status\x12\x1a\n" +
+	"\bfounding\x18\v \x01(\bR\bfounding\"\xce\x01\n" +
 	"\aPurpose\x12\x17\n" +
 	"\x13PURPOSE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rPURPOSE_PROBE\x10\x01\x12\x12\n" +
@@ -663,17 +687,19 @@ const file_rondo_handshake_proto_rawDesc = "" +
 	"\breplicas\x18\x01 \x03(\rR\breplicas\":\n" +
 	"\x0eEvictionAnswer\x12\x12\n" +
 	"\x04done\x18\x01 \x01(\bR\x04done\x12\x14\n" +
-	"\x05error\x18\x02 \x01(\tR\x05error\"\xd9\x01\n" +
+	"\x05error\x18\x02 \x01(\tR\x05error\"\x88\x02\n" +
 	"\aWelcome\x123\n" +
 	"\arefusal\x18\x01 \x01(\x0e2\x19.rondo.v1.Welcome.RefusalR\arefusal\x12\x10\n" +
-	"\x03tls\x18\x02 \x01(\bR\x03tls\"\x86\x01\n" +
+	"\x03tls\x18\x02 \x01(\bR\x03tls\x12\x18\n" +
+	"\aaddress\x18\x03 \x01(\tR\aaddress\"\x9b\x01\n" +
 	"\aRefusal\x12\x10\n" +
 	"\fREFUSAL_NONE\x10\x00\x12\x18\n" +
 	"\x14REFUSAL_WIRE_VERSION\x10\x01\x12\x0f\n" +
 	"\vREFUSAL_JOB\x10\x02\x12\x12\n" +
 	"\x0eREFUSAL_SECRET\x10\x03\x12\x15\n" +
 	"\x11REFUSAL_PLAINTEXT\x10\x04\x12\x13\n" +
-	"\x0fREFUSAL_REQUEST\x10\x05\"\x19\n" +
+	"\x0fREFUSAL_REQUEST\x10\x05\x12\x13\n" +
+	"\x0fREFUSAL_NOT_YET\x10\x06\"\x19\n" +
 	"\x05Proof\x12\x10\n" +
 	"\x03mac\x18\x01 \x01(\fR\x03macB$Z\"github.com/rondo-go/rondo/messagesb\x06proto3"
 

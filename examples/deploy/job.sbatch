@@ -20,6 +20,11 @@ set -eu
 RONDO_SECRET=$(od -An -N32 -tx1 /dev/urandom | tr -d ' \n')
 export RONDO_SECRET
 
+# A node's name in Slurm need not resolve, so the tasks dial the addresses that
+# Slurm itself uses.
+: "${RONDO_HOSTS:=$(scontrol show node "$SLURM_JOB_NODELIST" | sed -n 's/.*NodeAddr=\([^ ]*\).*/\1/p' | head -n 16)}"
+export RONDO_HOSTS
+
 # Whatever the cluster's defaults, the other tasks outlive one that dies
 # (--kill-on-bad-exit, --wait) and a node that fails (--no-kill).
 exec srun --kill-on-bad-exit=0 --wait=0 --no-kill --export=ALL --label "$@"

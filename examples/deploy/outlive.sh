@@ -8,5 +8,6 @@
 trap : TERM
 "$@"
 status=$?
-[ "$status" -gt 128 ] || exit "$status"
+# The shell reports a signal as 128 plus its number, and the last is 64.
+[ "$status" -gt 128 ] && [ "$status" -le 192 ] || exit "$status"
 echo "outlive.sh: $1 died of signal $((status - 128))" >&2

@@ -7,7 +7,7 @@ import (
 )
 
 func TestOutliveHidesOnlyDeaths(t *testing.T) {
-	for script, want := range map[string]int{"exit 0": 0, "exit 3": 3, "kill -KILL $$": 0} {
+	for script, want := range map[string]int{"exit 0": 0, "exit 3": 3, "exit 128": 128, "exit 255": 255, "kill -KILL $$": 0} {
 		cmd := exec.CommandContext(t.Context(), "./outlive.sh", "sh", "-c", script)
 		out, err := cmd.CombinedOutput()
 		if got := cmd.ProcessState.ExitCode(); got != want {

@@ -13,6 +13,8 @@ type Config struct {
 	Timeout time.Duration
 	// StartTimeout bounds the wait for the founders, or for a job to join.
 	StartTimeout time.Duration
+	// StartSpent is how much of that had passed before the Machine began.
+	StartSpent time.Duration
 	// RequireMajority keeps proof of death from standing in for a majority.
 	RequireMajority bool
 }

@@ -135,7 +135,7 @@ func (s *startup) missingPeers() []int {
 func (s *startup) peersTimeoutError() error {
 	fellows := s.fellows()
 	err := fmt.Errorf("rondo: the job did not form in %v: %d of %d peers have found each other; "+
-		"start the rest, check RONDO_JOIN and RONDO_EXPECTED_WORKERS, or raise RONDO_START_TIMEOUT", s.StartTimeout, len(fellows), expected(fellows))
+		"start the rest, check the addresses and RONDO_EXPECTED_WORKERS, or raise RONDO_START_TIMEOUT", s.StartTimeout, len(fellows), expected(fellows))
 	for _, w := range s.known {
 		if difference := s.difference(w); difference != nil {
 			return fmt.Errorf("%w (the one at %s does not count: %w)", err, w.GetAddress(), difference)

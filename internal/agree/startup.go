@@ -74,7 +74,7 @@ func (s *startup) meet(w *pb.Worker) bool {
 	if s.founding() && s.Self.GetFounder() >= 0 && w.GetFounder() >= 0 {
 		if w.GetFounders() != s.Self.GetFounders() {
 			s.stop(fmt.Errorf("rondo: this worker expects %d founders and the one at %s expects %d; "+
-				"give all the same RONDO_WORKERS", s.Self.GetFounders(), w.GetAddress(), w.GetFounders()))
+				"give all the same RONDO_WORKERS, or the same size in their launcher", s.Self.GetFounders(), w.GetAddress(), w.GetFounders()))
 		}
 		s.noteMismatch(s.difference(w))
 	}
@@ -232,7 +232,7 @@ func (s *startup) tick(ran time.Duration, heartbeat bool) {
 		s.stop(errors.New("rondo: the peer that was founding the job died before it had formed; start this worker again"))
 	case s.contact == 0 && s.orphaned >= s.Timeout:
 		s.stop(errors.New("rondo: founder 0 died before the job had formed; start the job again"))
-	case s.contact == 0 && s.waited >= s.StartTimeout:
+	case s.contact == 0 && s.StartSpent+s.waited >= s.StartTimeout:
 		s.stop(s.timeoutError())
 	case heartbeat:
 		s.knockRound()
@@ -248,9 +248,13 @@ func (s *startup) timeoutError() error {
 		return s.peersTimeoutError()
 	}
 	if !s.founding() {
-		return fmt.Errorf("rondo: found no running job in %v; check RONDO_JOIN, or raise RONDO_START_TIMEOUT", s.StartTimeout)
+		return fmt.Errorf("rondo: found no running job in %v; check the addresses, or raise RONDO_START_TIMEOUT", s.StartTimeout)
+	}
+	if len(s.missingFounders()) == 0 {
+		return fmt.Errorf("rondo: the job did not form in %v: all %d founders have started, but not all have exchanged messages "+
+			"with founder 0; check that each can connect to the others, or raise RONDO_START_TIMEOUT", s.StartTimeout, s.Self.GetFounders())
 	}
 	return fmt.Errorf("rondo: the job did not form in %v: founders %v of %d are missing; "+
-		"start them, check RONDO_JOIN, or raise RONDO_START_TIMEOUT",
+		"start them, check the addresses, or raise RONDO_START_TIMEOUT",
 		s.StartTimeout, s.missingFounders(), s.Self.GetFounders())
 }

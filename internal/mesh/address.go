@@ -33,6 +33,8 @@ var thisHost = hostView{lookup: lookupHost, source: sourceAddress, outward: outw
 // in advertise stands for the port that was bound.
 type placement struct {
 	bind, advertise netip.AddrPort
+	// guessed says that nothing has shown that other hosts reach advertise.
+	guessed bool
 }
 
 // place applies the rules documented at [Config].
@@ -50,6 +52,7 @@ func (h hostView) place(ctx context.Context, c Config) (placement, error) {
 	if c.Bind == "" {
 		bindPort = port
 	}
+	var guessed bool
 	switch {
 	case concrete(ip):
 		bindIP = cmp.Or(bindIP, bindFor(ip))
@@ -58,14 +61,18 @@ func (h hostView) place(ctx context.Context, c Config) (placement, error) {
 	default:
 		// With no peer to go by, a fixed address and a secret mean that
 		// workers elsewhere will come to this one.
-		awaited := c.Secret != "" && (c.Bind != "" || c.Advertise != "")
-		ip = h.facingPeers(ctx, c, awaited)
-		bindIP = cmp.Or(bindIP, ip)
+		// So does listening on every address, whatever the peers of this host dial.
+		awaited := c.Secret != "" && (len(c.Join) == 0 && (c.Bind != "" || c.Advertise != "") || bindIP.IsUnspecified())
+		ip, guessed = h.facingPeers(ctx, c, awaited)
+		if c.Secret == "" {
+			bindIP = cmp.Or(bindIP, ip) // The error below names it, unless it is loopback.
+		}
+		bindIP = cmp.Or(bindIP, bindFor(ip))
 	}
 	if !bindIP.IsLoopback() && c.Secret == "" {
 		return placement{}, fmt.Errorf("will not listen on %v, beyond loopback, without a secret: set RONDO_SECRET to the same random string on every worker", bindIP)
 	}
-	return placement{netip.AddrPortFrom(bindIP, bindPort), netip.AddrPortFrom(ip, port)}, nil
+	return placement{netip.AddrPortFrom(bindIP, bindPort), netip.AddrPortFrom(ip, port), guessed}, nil
 }
 
 // parse resolves a host:port. Its IP is invalid if there is no host, and
@@ -89,10 +96,10 @@ func (h hostView) parse(ctx context.Context, c Config, address string) (netip.Ad
 }
 
 // facingPeers returns the local address at which the Join addresses reach
-// this worker.
-func (h hostView) facingPeers(ctx context.Context, c Config, awaited bool) netip.Addr {
+// this worker, or a guess if there are other hosts but none to go by.
+func (h hostView) facingPeers(ctx context.Context, c Config, awaited bool) (ip netip.Addr, guessed bool) {
 	var local netip.Addr
-	elsewhere := awaited && len(c.Join) == 0
+	elsewhere := awaited
 	for _, address := range c.Join {
 		host, _, _ := splitAddress(address)
 		ips, err := h.lookup(ctx, host)
@@ -103,17 +110,17 @@ func (h hostView) facingPeers(ctx context.Context, c Config, awaited bool) netip
 			local = cmp.Or(local, loopbackLike(ips[0]))
 		default:
 			if ip, ok := h.source(ips[0]); ok {
-				return ip
+				return ip, false
 			}
 			elsewhere = true
 		}
 	}
 	if elsewhere {
 		if ip, ok := h.outward(); ok {
-			return ip
+			return ip, true
 		}
 	}
-	return cmp.Or(local, loopback)
+	return cmp.Or(local, loopback), false
 }
 
 // ownName reports whether a host name resolves to loopback only because it
@@ -123,8 +130,8 @@ func ownName(host string, ip netip.Addr) bool {
 	return err != nil && ip.IsLoopback() && !strings.Contains(host, "localhost") && host != "ip6-loopback"
 }
 
-// bindFor returns the IP to bind for an advertised one, which may belong to a
-// NAT and not to this host.
+// bindFor returns the IP to bind for an advertised one. That may belong to a NAT,
+// and peers may know this host by another. Go listens on 0.0.0.0 in both families.
 func bindFor(advertised netip.Addr) netip.Addr {
 	if advertised.IsLoopback() {
 		return advertised
@@ -187,7 +194,16 @@ func sourceAddress(peer netip.Addr) (netip.Addr, bool) {
 // outwardAddress takes the interface of the default route, or else the first
 // that runs, preferring IPv4.
 func outwardAddress() (netip.Addr, bool) {
-	var found netip.Addr
+	found := outwardAddresses()
+	if len(found) == 0 {
+		return netip.Addr{}, false
+	}
+	return found[max(slices.IndexFunc(found, netip.Addr.Is4), 0)], true
+}
+
+// outwardAddresses lists the addresses at which other hosts might reach this one.
+func outwardAddresses() []netip.Addr {
+	var found []netip.Addr
 	interfaces, _ := net.Interfaces()
 	if preferred, err := net.InterfaceByName(defaultInterface()); err == nil {
 		interfaces = slices.Insert(interfaces, 0, *preferred)
@@ -198,12 +214,12 @@ func outwardAddress() (netip.Addr, bool) {
 		}
 		addresses, _ := face.Addrs()
 		for _, address := range addresses {
-			if ip := ipOf(address); ip.IsGlobalUnicast() && (!found.IsValid() || found.Is6() && ip.Is4()) {
-				found = ip
+			if ip := ipOf(address); ip.IsGlobalUnicast() && !slices.Contains(found, ip) {
+				found = append(found, ip)
 			}
 		}
 	}
-	return found, found.IsValid()
+	return found
 }
 
 // ipOf returns the IP of an address, or an invalid one if it has none.

@@ -24,14 +24,19 @@ type Config struct {
 	// worker listens on loopback only, where any local user can join it.
 	Job, Secret string
 	// Bind is the host:port to listen on, over TCP and UDP. The default host
-	// is loopback, or the local address that routes to the Join addresses if
-	// they name other hosts. The default port is any free one.
+	// is loopback, or every address if the Join addresses name other hosts.
+	// The default port is any free one.
 	Bind string
 	// Advertise is the host or host:port that others dial, if that differs
 	// from Bind. A wrong one makes a living worker look dead.
 	Advertise string
 	// Join lists host:port addresses of workers, this one's perhaps included.
 	Join []string
+	// JoinSource names the variables that Join comes from, for messages.
+	JoinSource string
+	// LearnFor bounds how long a worker that could have one of several addresses
+	// waits to learn from the others which they reach. After that it guesses.
+	LearnFor time.Duration
 	// Plaintext turns TLS off. Connections are still authenticated as they
 	// open, but whoever is on the path can read and change what follows.
 	Plaintext bool

@@ -45,7 +45,9 @@ func (n *node) dial(ctx context.Context, worker uint64, purpose messages.Hello_P
 	return nil, fmt.Errorf("%w: %w", errProvenDead, err)
 }
 
-func (n *node) dialAddress(ctx context.Context, address string, ask terms, stall time.Duration) (*authenticated, error) {
+func (n *node) dialAddress(ctx context.Context, address string, ask terms, stall time.Duration) (a *authenticated, err error) {
+	n.attempts.begin(address)
+	defer func() { n.attempts.end(address, err) }()
 	dialer := net.Dialer{Timeout: stall, KeepAlive: -1, Control: forks.Control}
 	conn, err := dialer.DialContext(ctx, "tcp", address)
 	if err != nil {
@@ -56,6 +58,7 @@ func (n *node) dialAddress(ctx context.Context, address string, ask terms, stall
 
 func (n *node) introduce(ctx context.Context, conn net.Conn, ask terms, stall time.Duration) (*authenticated, error) {
 	ask.tls = n.wantsTLS(conn)
+	ask.founding = n.gate().Founding()
 	a, err := n.shake(ctx, conn, tls.Client, stall, func() (terms, error) { return n.identity.introduce(conn, ask) })
 	if err != nil {
 		return nil, fmt.Errorf("cannot connect to the worker at %v: %w", conn.RemoteAddr(), err)
@@ -73,6 +76,7 @@ func (n *node) DialLane(ctx context.Context, worker uint64, kind LaneKind) (*Lan
 	defer context.AfterFunc(n.tasks.Context(), cancel)()
 	a, err := n.dialLane(ctx, worker, kind)
 	if err != nil {
+		n.attempts.noteShortage(err)
 		return nil, fmt.Errorf("cannot open a lane: %w", errors.Join(ctx.Err(), err))
 	}
 	n.watchLane(&a.LaneConn)

@@ -55,6 +55,7 @@ func (d *door) serve(ctx context.Context, listener net.Listener) {
 	for ctx.Err() == nil {
 		conn, err := listener.Accept()
 		if err != nil {
+			d.node.attempts.noteShortage(err)
 			sleep(ctx, acceptPause)
 			continue
 		}
@@ -88,7 +89,7 @@ func (d *door) dequeue(place *list.Element) {
 func (d *door) admit(ctx context.Context, conn net.Conn, place *list.Element) {
 	n := d.node
 	a, err := n.shake(ctx, conn, tls.Server, n.config.patience(), func() (terms, error) {
-		return n.identity.answer(conn, n.wantsTLS(conn), d.serves)
+		return n.identity.answer(conn, n.wantsTLS(conn), d.serves, n.gate())
 	})
 	d.dequeue(place)
 	if err != nil {
@@ -130,6 +131,7 @@ func (d *door) warn(from net.Addr, err error) {
 	kind := messages.Welcome_REFUSAL_NONE
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		kind = refused.reason
+		d.node.attempts.noteTurnedAway(from, err)
 	} else if !errors.Is(err, errMalformed) {
 		d.node.config.Logger.Debug("a handshake was abandoned", "from", from.String(), "error", err)
 		return

@@ -83,6 +83,9 @@ func (t *gossipTransport) dial(ctx context.Context, to memberlist.Address) (*aut
 	if worker, ok := parseWorkerName(to.Name); ok {
 		return t.node.dial(ctx, worker, messages.Hello_PURPOSE_GOSSIP, t.node.config.patience())
 	}
+	if t.node.gate().Shuns(anyWorker) {
+		return nil, errNotYet
+	}
 	a, err := t.node.dialAddress(ctx, to.Addr, terms{worker: anyWorker, purpose: messages.Hello_PURPOSE_GOSSIP}, t.node.config.patience())
 	// Reported from here because Join flattens errors to text.
 	if _, refused := errors.AsType[*refusal](err); refused && t.isNews(to.Addr, err) {
@@ -108,6 +111,9 @@ func (t *gossipTransport) WriteTo(packet []byte, address string) (time.Time, err
 }
 
 func (t *gossipTransport) WriteToAddress(packet []byte, to memberlist.Address) (time.Time, error) {
+	if worker, ok := parseWorkerName(to.Name); ok && t.node.gate().Shuns(worker) {
+		return time.Now(), nil
+	}
 	return t.WriteTo(packet, to.Addr)
 }
 

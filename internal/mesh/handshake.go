@@ -18,6 +18,7 @@ const anyWorker = 0
 var (
 	errOtherWorker = errors.New("a different worker has the address")
 	errSelf        = errors.New("the address is this worker's own")
+	errNotYet      = errors.New("a job of this name has had a worker of this rank, and has yet to end or to go on without it")
 )
 
 // refusal is a disagreement between two ends that no retry will cure.
@@ -60,6 +61,10 @@ type terms struct {
 	eviction *messages.EvictionRequest
 	// status may go with the purposes of that name.
 	status *messages.StatusRequest
+	// founding is what the dialler says of itself. See [Gate].
+	founding bool
+	// address is the listener's, on the dialling end.
+	address string
 }
 
 // introduce is the dialling end of a handshake. It asks for the given terms;
@@ -87,7 +92,9 @@ func (id identity) introduce(conn io.ReadWriter, ask terms) (terms, error) {
 	if err != nil {
 		return terms{}, err
 	}
-	ask.tls, err = awaitWelcome(t)
+	welcome, err := awaitWelcome(t)
+	ask.tls = welcome.GetTls()
+	ask.address = welcome.GetAddress()
 	return ask, err
 }
 
@@ -103,26 +110,30 @@ func (id identity) hello(ask terms) *messages.Hello {
 		Nonce:       nonce(),
 		Eviction:    ask.eviction,
 		Status:      ask.status,
+		Founding:    ask.founding,
 	}
 }
 
-func awaitWelcome(t *transcript) (useTLS bool, err error) {
+func awaitWelcome(t *transcript) (*messages.Welcome, error) {
 	var welcome messages.Welcome
 	if err := t.receive(&welcome); err != nil {
-		return false, err
+		return nil, err
+	}
+	if welcome.Refusal == messages.Welcome_REFUSAL_NOT_YET {
+		return nil, errNotYet
 	}
 	if welcome.Refusal != messages.Welcome_REFUSAL_NONE {
-		return false, refuse(welcome.Refusal)
+		return nil, refuse(welcome.Refusal)
 	}
 	proven, err := t.receiveProof()
 	if err == nil && !proven {
 		err = refuse(messages.Welcome_REFUSAL_SECRET)
 	}
-	return welcome.Tls, err
+	return &welcome, err
 }
 
 // answer is the listening end of a handshake.
-func (id identity) answer(conn io.ReadWriter, wantTLS bool, serves func(messages.Hello_Purpose) bool) (terms, error) {
+func (id identity) answer(conn io.ReadWriter, wantTLS bool, serves func(messages.Hello_Purpose) bool, gate Gate) (terms, error) {
 	t := newTranscript(conn, id.key)
 	greeting := &messages.Greeting{WireVersion: id.version, Job: []byte(id.job), Worker: id.self.Id, Nonce: nonce()}
 	if err := t.send(greeting); err != nil {
@@ -140,9 +151,14 @@ func (id identity) answer(conn io.ReadWriter, wantTLS bool, serves func(messages
 		_ = t.send(&messages.Welcome{Refusal: refused.reason}) // The dialler may not wait for it.
 		return terms{}, refused
 	}
+	if hello.Founding && gate.Defers(hello.From) {
+		_ = t.send(&messages.Welcome{Refusal: messages.Welcome_REFUSAL_NOT_YET})
+		return terms{}, errNotYet
+	}
 	agreed := terms{worker: hello.From.Id, purpose: hello.Purpose, tls: wantTLS || hello.Tls, dialler: hello.From, eviction: hello.Eviction}
 	agreed.status = hello.Status
-	return agreed, t.sendProven(&messages.Welcome{Tls: agreed.tls})
+	agreed.founding = hello.Founding
+	return agreed, t.sendProven(&messages.Welcome{Tls: agreed.tls, Address: id.self.Address})
 }
 
 // judge looks at the job before the proof, because keys depend on both, and
@@ -168,7 +184,7 @@ func (id identity) compare(version uint32, job []byte) *refusal {
 			"its wire version is %d and this worker's is %d: build every worker with the same release of Rondo", version, id.version)}
 	case string(job) != id.job:
 		return &refusal{messages.Welcome_REFUSAL_JOB, fmt.Sprintf(
-			"its job is %.64q and this worker's is %.64q: check RONDO_JOB and RONDO_JOIN", job, id.job)}
+			"its job is %.64q and this worker's is %.64q: if they are meant to be one, give both the same RONDO_JOB, and otherwise other ports", job, id.job)}
 	}
 	return nil
 }

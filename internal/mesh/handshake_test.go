@@ -70,7 +70,7 @@ func TestMismatchAtJoinAddressIsRefusedOnce(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			other, answered := mismatched(test.change), make(chan error, 1024)
 			s := startServer(t, func(conn net.Conn) {
-				_, err := other.answer(conn, false, servesAll)
+				_, err := other.answer(conn, false, servesAll, openGate{})
 				answered <- err
 			})
 			l := startLocal(t, testConfig(0, 2, s.address()))
@@ -232,7 +232,7 @@ func FuzzHandshake(f *testing.F) {
 		f.Add([]byte(frame))
 	}
 	f.Fuzz(func(t *testing.T, input []byte) {
-		if _, err := id.answer(readWriter{bytes.NewReader(input), io.Discard}, false, servesAll); err == nil {
+		if _, err := id.answer(readWriter{bytes.NewReader(input), io.Discard}, false, servesAll, openGate{}); err == nil {
 			t.Error("the listener accepted")
 		}
 		if _, err := id.introduce(readWriter{bytes.NewReader(input), io.Discard}, askProbe); err == nil {

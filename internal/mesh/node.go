@@ -3,6 +3,7 @@ package mesh
 import (
 	"cmp"
 	"context"
+	"io"
 	"net"
 	"net/netip"
 	"sync"
@@ -26,6 +27,8 @@ type node struct {
 	gossip   *gossip
 	remoting *remoting
 	pulse    *pulse
+	attempts *attempts
+	claim    io.Closer // nil if the worker has no rank to claim
 
 	starting, closing sync.Once
 }
@@ -36,14 +39,19 @@ type node struct {
 // insists on doing. That races with any use of gRPC under way in the process,
 // another open Network included.
 func Listen(config Config) (Network, error) {
-	n, err := listen(config.withDefaults())
+	return ListenContext(context.Background(), config)
+}
+
+// ListenContext is Listen for a worker that may wait to learn its address. See Config.LearnFor.
+func ListenContext(ctx context.Context, config Config) (Network, error) {
+	n, err := listen(ctx, config.withDefaults())
 	if err != nil {
 		return nil, err
 	}
 	return n, nil
 }
 
-func listen(config Config) (*node, error) {
+func listen(ctx context.Context, config Config) (*node, error) {
 	if err := config.validate(); err != nil {
 		return nil, err
 	}
@@ -51,7 +59,10 @@ func listen(config Config) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	place, err := thisHost.place(context.Background(), config)
+	if err := checkAncestors(config, keys); err != nil {
+		return nil, err
+	}
+	place, err := thisHost.place(context.WithoutCancel(ctx), config)
 	if err != nil {
 		return nil, err
 	}
@@ -59,19 +70,28 @@ func listen(config Config) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	address := netip.AddrPortFrom(place.advertise.Addr(), cmp.Or(place.advertise.Port(), port.number()))
-	config.Self.Address = address.String()
 	n := &node{
 		config:   config,
 		keys:     keys,
 		identity: identity{config.Self, WireVersion, config.Job, keys.handshake, config.Plaintext},
 		port:     port,
 		tasks:    tasks.New(),
+		attempts: newAttempts(),
 	}
-	if err := n.assemble(address); err != nil {
+	ip := place.advertise.Addr()
+	if place.guessed {
+		ip, err = n.learnAddress(ctx, ip)
+	}
+	if err == nil {
+		address := netip.AddrPortFrom(ip, cmp.Or(place.advertise.Port(), port.number()))
+		config.Self.Address = address.String()
+		err = n.assemble(address)
+	}
+	if err != nil {
 		port.close()
 		return nil, err
 	}
+	n.claim = claimRank(config, keys)
 	return n, nil
 }
 
@@ -131,6 +151,9 @@ func (n *node) Close() {
 		n.gossip.close()
 		n.tasks.Wait()
 		n.lanes.close()
+		if n.claim != nil {
+			n.claim.Close()
+		}
 		n.port.close()
 	})
 }

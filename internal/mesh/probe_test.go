@@ -97,11 +97,11 @@ func TestProbeOutlastsADyingProcess(t *testing.T) {
 			s := startServer(t, func(conn net.Conn) {
 				switch count := dials.Add(1); {
 				case count == 1:
-					_, _ = first.answer(conn, false, servesAll)
+					_, _ = first.answer(conn, false, servesAll, openGate{})
 				case count <= 3:
 					dying(conn)
 				default:
-					_, _ = second.answer(conn, false, servesAll)
+					_, _ = second.answer(conn, false, servesAll, openGate{})
 				}
 			})
 			l.Learn(&messages.Worker{Id: first.self.Id, Address: s.address()})

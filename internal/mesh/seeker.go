@@ -170,21 +170,26 @@ func (s *seeker) resolve(ctx context.Context, t target) []string {
 	if t.worker != anyWorker {
 		return []string{workerName(t.worker) + "/" + t.address}
 	}
-	host, port, _ := splitAddress(t.address)
+	taken := s.taken(s.node.peers.undead())
+	addresses := s.node.resolveJoin(ctx, t.address, s.node.gossip.transport.address.Addr())
+	return slices.DeleteFunc(addresses, func(address string) bool { return taken[address] })
+}
+
+// resolveJoin returns the addresses that an entry of Join stands for. own is this worker's IP, if it has one.
+func (n *node) resolveJoin(ctx context.Context, entry string, own netip.Addr) []string {
+	host, port, _ := splitAddress(entry)
 	ips, err := thisHost.lookup(ctx, host)
 	if err != nil {
-		s.node.config.Logger.Debug("cannot resolve an address to join", "address", t.address, "error", err)
+		n.config.Logger.Debug("cannot resolve an address to join", "address", entry, "error", err)
 	}
-	if len(ips) > 0 && ownName(host, ips[0]) {
+	if len(ips) > 0 && ownName(host, ips[0]) && own.IsValid() {
 		// A worker of this host that awaits others listens where this one does.
-		ips = append(ips, s.node.gossip.transport.address.Addr())
+		ips = append(ips, own)
 	}
 	var addresses []string
-	taken := s.taken(s.node.peers.undead())
 	for _, ip := range ips {
-		if address := netip.AddrPortFrom(ip, port).String(); !taken[address] {
-			addresses = append(addresses, address)
-		}
+		addresses = append(addresses, netip.AddrPortFrom(ip, port).String())
 	}
+	n.attempts.resolved(entry, slices.Clone(addresses), err)
 	return addresses
 }

@@ -13,7 +13,9 @@ import (
 	"github.com/rondo-go/rondo/tests/internal/tally"
 )
 
-var torchrun = flag.String("torchrun", "", "the path of torchrun, for TestTorchrunFormsOneJob")
+var torchrun = flag.String("torchrun", "", "the path of torchrun, for the tests that use it")
+
+const outlive = "../../examples/deploy/outlive.sh"
 
 func TestMpirunFormsOneJob(t *testing.T) {
 	mpirun := netns.New(t, 1)[0].Command("mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "4")
@@ -23,16 +25,42 @@ func TestMpirunFormsOneJob(t *testing.T) {
 	tally.FormOneJob(t, 4, second)
 }
 
+func TestMpichFormsOneJob(t *testing.T) {
+	t.Parallel()
+	mpiexec := netns.New(t, 1)[0].Command("mpiexec.mpich", "-n", "3")
+	// Two at once must keep apart, also if a wrapper stands between the launcher and the program.
+	first := procs.Start(t, mpiexec.With(tally.Roll...))
+	second := procs.Start(t, mpiexec.With(outlive).With(tally.Roll...))
+	tally.FormOneJob(t, 3, first)
+	tally.FormOneJob(t, 3, second)
+}
+
+func TestJobsOutliveAKillWithTheWrapper(t *testing.T) {
+	for name, launcher := range map[string][]string{
+		"Open MPI": {"mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "3"},
+		"MPICH":    {"mpiexec.mpich", "-n", "3"},
+		"torchrun": {*torchrun, "--no-python", "--standalone", "--nproc-per-node=3"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if launcher[0] == "" {
+				t.Skip("needs -torchrun")
+			}
+			t.Parallel()
+			outlived(t, 3, procs.Start(t, netns.New(t, 1)[0].Command(launcher...).With(outlive).With(outliving...)))
+		})
+	}
+}
+
 func TestTorchrunFormsOneJob(t *testing.T) {
 	if *torchrun == "" {
 		t.Skip("needs -torchrun")
 	}
+	t.Parallel()
 	hosts := netns.New(t, 2)
 	launch := func(h *netns.Host, flags ...string) procs.Command {
 		return h.Command(*torchrun, "--no-python").With(flags...).With(tally.Roll...)
 	}
 	tally.FormOneJob(t, 4, procs.Start(t, launch(hosts[0], "--nproc-per-node=4")))
-	tally.FormOneJob(t, 3, procs.Start(t, launch(hosts[0], "--nproc-per-node=3", "--standalone")))
 	secret := "RONDO_SECRET=" + rand.Text()
 	var nodes []*procs.Process
 	for i, h := range hosts {

@@ -3,6 +3,9 @@
 #
 #   tests/system/slurm.sh srun --nodes 3 hostname
 #
+# With SLURM_SH_HOSTNAME=host the machines are called host1 to host3, and only Slurm knows
+# them as node1 to node3, as where NodeName differs from NodeHostname.
+#
 # The cluster lives in namespaces of its own, which end with the command. It needs root, and
 # Debian's slurmctld, slurmd, slurm-client and iproute2.
 set -euo pipefail
@@ -12,7 +15,7 @@ if [[ $$ != 1 ]]; then
 	exec unshare --pid --fork --kill-child --mount --mount-proc --net --uts "$0" "$@"
 fi
 
-readonly subnet=198.51.100 nodes=(1 2 3) state=/run/slurm
+readonly subnet=198.51.100 nodes=(1 2 3) state=/run/slurm hostname=${SLURM_SH_HOSTNAME:-node}
 export SLURM_CONF=$state/slurm.conf
 
 # Shows other contents in a file, to these namespaces only.
@@ -26,7 +29,7 @@ name_hosts() {
 	{
 		echo "127.0.0.1 localhost"
 		echo "$subnet.100 controller"
-		for n in "${nodes[@]}"; do echo "$subnet.$n node$n"; done
+		for n in "${nodes[@]}"; do echo "$subnet.$n $hostname$n"; done
 	} | replace /etc/hosts
 	replace /etc/resolv.conf <<<"nameserver 127.0.0.1"
 }
@@ -39,7 +42,7 @@ configure() {
 		"SlurmdSpoolDir=$state/%n" "SlurmdPidFile=$state/%n.pid" "SlurmdLogFile=$state/%n.log" \
 		SelectType=select/cons_tres SelectTypeParameters=CR_CPU SlurmdParameters=config_overrides \
 		SchedulerParameters=batch_sched_delay=0,sched_interval=1 KillOnBadExit=1 WaitTime=1 \
-		"NodeName=node[1-3] CPUs=8" "PartitionName=all Nodes=ALL Default=YES" >"$SLURM_CONF"
+		"NodeName=node[1-3] NodeHostname=${hostname}[1-3] CPUs=8" "PartitionName=all Nodes=ALL Default=YES" >"$SLURM_CONF"
 }
 
 make_switch() {
@@ -54,7 +57,7 @@ start_node() {
 	ip netns add "$node"
 	ip link add "$node" up master switch type veth peer name eth0 netns "$node"
 	printf '%s\n' "link set lo up" "link set eth0 up" "address add $subnet.$1/24 dev eth0" | ip -n "$node" -batch -
-	nsenter --net="/run/netns/$node" unshare --uts sh -c "hostname $node && slurmd"
+	nsenter --net="/run/netns/$node" unshare --uts sh -c "hostname $hostname$1 && slurmd"
 }
 
 await_nodes() {

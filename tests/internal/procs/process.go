@@ -74,7 +74,7 @@ func Start(t testing.TB, command Command, env ...string) *Process {
 }
 
 var (
-	describesJob = regexp.MustCompile(`^(RONDO_|DTENSOR_|SLURM_|OMPI_COMM_|(TF_CONFIG|RANK|WORLD_SIZE|JOB_COMPLETION_INDEX)=)`)
+	describesJob = regexp.MustCompile(`^(RONDO_|DTENSOR_|SLURM_|OMPI_COMM_|PMIX?_|(TF_CONFIG|RANK|WORLD_SIZE|JOB_COMPLETION_INDEX)=)`)
 	crash        = regexp.MustCompile(`(?m)^(WARNING: DATA RACE|panic: |fatal error: )`)
 )
 

@@ -1,18 +1,13 @@
 package launch
 
 import (
-	"bufio"
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"sync"
 )
 
-// maxLine bounds the memory of an unfinished line. A longer one is broken.
-const maxLine = 64 << 20
-
-// A console merges the workers' output, a whole line at a time.
+// A console merges the workers' output, a whole line or update of a progress bar at a time.
 type console struct {
 	stdout, stderr io.Writer
 	prefix         bool
@@ -21,15 +16,16 @@ type console struct {
 	notices chan string
 	printer sync.WaitGroup
 
-	mu  sync.Mutex // One lock for both streams, which are often one pipe.
-	err error      // The first failed write.
+	mu   sync.Mutex            // One lock for both streams, which are often one pipe.
+	err  error                 // The first failed write.
+	open map[io.Writer]*stream // The stream whose update came last at a destination.
 }
 
 func newConsole(stdout, stderr io.Writer, prefix bool) *console {
-	c := &console{stdout: stdout, stderr: stderr, prefix: prefix, notices: make(chan string, MaxWorkers)}
+	c := &console{stdout: stdout, stderr: stderr, prefix: prefix, notices: make(chan string, MaxWorkers), open: map[io.Writer]*stream{}}
 	c.printer.Go(func() {
 		for notice := range c.notices {
-			c.writeLine(stderr, []byte("rondo: "+notice))
+			c.write(&stream{dst: stderr}, []byte("rondo: "+notice+"\n"))
 		}
 	})
 	return c
@@ -44,37 +40,27 @@ func (c *console) close() error {
 	return c.err
 }
 
-// copyLines copies one stream of a worker until it ends.
-func (c *console) copyLines(dst io.Writer, src io.Reader, worker int) {
-	var line []byte
-	if c.prefix {
-		line = fmt.Appendf(nil, "[%d] ", worker)
-	}
-	start, reader := len(line), bufio.NewReader(src)
-	for {
-		piece, err := reader.ReadSlice('\n')
-		line = append(line, piece...)
-		unfinished := errors.Is(err, bufio.ErrBufferFull)
-		if unfinished && len(line)-start <= maxLine {
-			continue
-		}
-		if len(line) > start {
-			c.writeLine(dst, line)
-		}
-		if err != nil && !unfinished {
-			return
-		}
-		line = line[:start]
-	}
-}
-
-func (c *console) writeLine(dst io.Writer, line []byte) {
-	if !bytes.HasSuffix(line, []byte("\n")) {
-		line = append(line, '\n')
-	}
+// write sends a line or an update of a stream to its destination. An update leaves the line open, for the next to
+// overwrite. It is closed if another stream comes between, so that no line mixes two workers.
+func (c *console) write(s *stream, text []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if _, err := dst.Write(line); err != nil && c.err == nil {
+	last := c.open[s.dst]
+	switch {
+	case string(text) == "\n" && s.updating && last != s:
+		return // Another stream has closed the line already.
+	case last != nil && last != s:
+		c.put(s.dst, []byte("\n"))
+	}
+	delete(c.open, s.dst)
+	if bytes.HasSuffix(text, []byte("\r")) {
+		c.open[s.dst] = s
+	}
+	c.put(s.dst, text)
+}
+
+func (c *console) put(dst io.Writer, text []byte) {
+	if _, err := dst.Write(text); err != nil && c.err == nil {
 		c.err = fmt.Errorf("the job's output was lost: %w", err)
 	}
 }
