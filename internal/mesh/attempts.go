@@ -8,7 +8,10 @@ import (
 	"sync"
 )
 
-var errPending = errors.New("no answer yet")
+var (
+	errPending       = errors.New("no answer yet")
+	errPendingLookup = errors.New("the name has yet to resolve")
+)
 
 // attempts remembers how the last lookup of each name and the last dial of each address went. Failures are routine
 // while a job starts, and worth telling only if it never does.
@@ -27,6 +30,15 @@ type lookup struct {
 
 func newAttempts() *attempts {
 	return &attempts{lookups: map[string]lookup{}, dials: map[string]error{}}
+}
+
+// lookUp makes a lookup that hangs show as one.
+func (a *attempts) lookUp(entry string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if _, tried := a.lookups[entry]; !tried {
+		a.lookups[entry] = lookup{err: errPendingLookup}
+	}
 }
 
 func (a *attempts) resolved(entry string, addresses []string, err error) {

@@ -37,15 +37,21 @@ func (n *node) Explain() string {
 	others := maps.Clone(a.dials)
 	var entries []string
 	for _, entry := range n.config.Join {
-		entries = append(entries, n.describeEntry(entry))
+		// A worker stops looking once it has found the first founder.
+		if _, tried := a.lookups[entry]; tried {
+			entries = append(entries, n.describeEntry(entry))
+		}
 		for _, address := range a.lookups[entry].addresses {
 			delete(others, address)
 		}
 	}
-	if len(entries) == 0 {
+	switch source := cmp.Or(n.config.JoinSource, "its settings"); {
+	case len(n.config.Join) == 0:
 		parts = append(parts, "it was given no address to dial")
-	} else {
-		parts = append(parts, fmt.Sprintf("from %s it dialled %s", cmp.Or(n.config.JoinSource, "its settings"), shortList(entries)))
+	case len(entries) == 0:
+		parts = append(parts, fmt.Sprintf("from %s it has %s, and has had no other worker to dial", source, shortList(n.config.Join)))
+	default:
+		parts = append(parts, fmt.Sprintf("from %s it dialled %s", source, shortList(entries)))
 	}
 	var failed []string
 	for _, address := range slices.Sorted(maps.Keys(others)) {
@@ -79,7 +85,7 @@ func (n *node) describePort() string {
 
 // describeEntry needs the lock of the attempts.
 func (n *node) describeEntry(entry string) string {
-	found, looked := n.attempts.lookups[entry]
+	found := n.attempts.lookups[entry]
 	var outcomes []string
 	for _, address := range found.addresses {
 		err, dialled := n.attempts.dials[address]
@@ -96,12 +102,8 @@ func (n *node) describeEntry(entry string) string {
 		outcomes = append(outcomes, outcome)
 	}
 	switch {
-	case entry == n.self.Address:
-		outcomes = []string{describeOutcome(errSelf)}
 	case found.err != nil:
 		outcomes = []string{describeOutcome(found.err)}
-	case !looked:
-		outcomes = []string{"not looked up yet"}
 	case len(outcomes) == 0:
 		outcomes = []string{"known through another worker"}
 	}

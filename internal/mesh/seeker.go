@@ -178,6 +178,7 @@ func (s *seeker) resolve(ctx context.Context, t target) []string {
 // resolveJoin returns the addresses that an entry of Join stands for. own is this worker's IP, if it has one.
 func (n *node) resolveJoin(ctx context.Context, entry string, own netip.Addr) []string {
 	host, port, _ := splitAddress(entry)
+	n.attempts.lookUp(entry)
 	ips, err := thisHost.lookup(ctx, host)
 	if err != nil {
 		n.config.Logger.Debug("cannot resolve an address to join", "address", entry, "error", err)

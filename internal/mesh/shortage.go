@@ -12,25 +12,26 @@ func isShortage(err error) bool {
 	return err != nil && (errors.Is(err, syscall.EMFILE) || strings.Contains(err.Error(), syscall.EMFILE.Error()))
 }
 
-// shortageError adds the remedy to a failure for lack of descriptors.
-type shortageError struct {
-	cause   error
-	workers int
-}
-
-func (e *shortageError) Unwrap() error { return e.cause }
-
-// A worker has up to four connections of remoting with each other one, a lane, and at times one of gossip and a probe.
-func (e *shortageError) Error() string {
+// filesNeeded allows, with each other worker, for four connections of remoting, lanes, and at times gossip and a probe.
+func filesNeeded(workers int) int {
 	const own, forEachPeer = 32, 8
-	return fmt.Sprintf("%v; a worker in a job of %d needs up to %d open files besides its program's: raise the hard limit, as with ulimit -n",
-		e.cause, e.workers, own+forEachPeer*(e.workers-1))
+	return own + forEachPeer*(workers-1)
 }
 
-// ExplainShortage says how many descriptors a worker of such a job needs, if err comes from a lack of them.
+// ExplainShortage says how many descriptors a worker of such a job needs, if err comes from a lack of them. It does so
+// too if the limit is very low, since the worker that ran out may be another with the same limit.
 func ExplainShortage(err error, workers int) error {
-	if _, explained := errors.AsType[*shortageError](err); explained || !isShortage(err) {
+	const veryLow = 256
+	workers = max(workers, 2)
+	remedy := fmt.Sprintf("the limit is %d, and a worker in a job of %d needs up to %d open files besides its program's: raise it, as with ulimit -n",
+		fileLimit(), workers, filesNeeded(workers))
+	switch {
+	case err == nil || strings.Contains(err.Error(), remedy):
 		return err
+	case isShortage(err):
+		return fmt.Errorf("%w; %s", err, remedy)
+	case fileLimit() < min(filesNeeded(workers), veryLow):
+		return fmt.Errorf("%w; this worker or another may have had too many open files: %s", err, remedy)
 	}
-	return &shortageError{err, max(workers, 2)}
+	return err
 }

@@ -53,10 +53,8 @@ func TestWorkersWithTooFewFilesSaySo(t *testing.T) {
 	t.Parallel()
 	limited := procs.Command{"sh", "-c", `ulimit -n 24 && exec "$@"`, "sh"}.With(tally.Roll...)
 	job := procs.StartJob(t, 8, limited, "RONDO_START_TIMEOUT=2s", "RONDO_FAILURE_TIMEOUT=1s")
-	job.Workers[0].Fails("too many open files", "ulimit -n")
-	job.Workers[0].Await(`needs up to \d+ open files`)
 	for _, w := range job.Workers {
-		w.Wait()
+		w.Fails("too many open files", "the limit is 24", "needs up to 88 open files", "ulimit -n")
 		if output := w.Output(); strings.Contains(output, "founders []") || strings.Contains(output, "may be overloaded") {
 			t.Errorf("a worker blames the wrong thing:\n%s", output)
 		}
