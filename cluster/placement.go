@@ -48,7 +48,7 @@ func (p placement) config(s settings) (Config, error) {
 		p.hosts = []string{soleHost(s.listen.host)}
 	case len(s.hosts) > 0:
 		p.hosts = s.hosts
-		p.unlisted = false
+		p.unlisted = p.unlisted && len(s.hosts) >= maxSeeds // A shorter list may be of any hosts.
 		p.source = "RONDO_HOSTS"
 	}
 	switch {

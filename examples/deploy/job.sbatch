@@ -22,7 +22,7 @@ export RONDO_SECRET
 
 # A node's name in Slurm need not resolve, so the tasks dial the addresses that
 # Slurm itself uses.
-: "${RONDO_HOSTS:=$(scontrol show node "$SLURM_JOB_NODELIST" | sed -n 's/.*NodeAddr=\([^ ]*\).*/\1/p' | head -n 16)}"
+RONDO_HOSTS=$(scontrol show node "$SLURM_JOB_NODELIST" | sed -n 's/.*NodeAddr=\([^ ]*\).*/\1/p' | head -n 16)
 export RONDO_HOSTS
 
 # Whatever the cluster's defaults, the other tasks outlive one that dies
