@@ -6,7 +6,8 @@ import pb "github.com/rondo-go/rondo/messages"
 func (m *Machine) Status() *pb.MembershipStatus {
 	n := m.node
 	s := &pb.MembershipStatus{View: n.view, Changing: !m.change.idle(), Joiners: m.joiners.workers()}
-	if n.view == nil {
+	// The last view of a job has no members, and so nobody to make a quorum of.
+	if len(n.view.GetMembers()) == 0 {
 		return s
 	}
 	s.Quorum = n.quorum(m.detector.reached)

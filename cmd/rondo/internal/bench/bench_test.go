@@ -76,3 +76,15 @@ func TestColumnsAndBandwidthsFollowNCCLTests(t *testing.T) {
 		t.Errorf("got\n%s%v", row.Heading(), row)
 	}
 }
+
+func TestEachAverageCombinesTheRanksTimes(t *testing.T) {
+	rondotest.Run(t, 1, func(ctx context.Context, g *rondo.Group) error {
+		for average, want := range []float64{Slowest: 9, Fastest: 1, Mean: 4, RankZero: 2} {
+			seconds := []float64{[]float64{2, 9, 1}[g.Rank()]}
+			if _, err := Average(average).combine(ctx, g, seconds); err != nil || seconds[0] != want {
+				t.Errorf("average %d is %v, %v; want %v", average, seconds[0], err, want)
+			}
+		}
+		return nil
+	}, rondo.WithReplicas(ranks))
+}
