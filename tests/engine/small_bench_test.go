@@ -28,6 +28,10 @@ func BenchmarkSmallCall(b *testing.B) {
 			b.Run(fmt.Sprint(call.name, "/", replicas), func(b *testing.B) {
 				jobs.RunReplicas(b, 1, replicas, func(ctx context.Context, g *rondo.Group) (err error) {
 					data := make([]float32, 2)
+					if g.Rank() == 0 {
+						b.ResetTimer()
+						defer b.StopTimer()
+					}
 					for i := 0; i < b.N && err == nil; i++ {
 						_, err = call.make(ctx, g, data)
 					}

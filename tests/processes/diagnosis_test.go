@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/rondo-go/rondo"
+	"github.com/rondo-go/rondo/internal/harness"
 	"github.com/rondo-go/rondo/tests/internal/procs"
 )
 
@@ -26,9 +27,9 @@ const (
 	awkwardName = "grad\"}]\x1b[2J\n"
 )
 
-// ailingWorker makes the step that its argument names, and then stays in the job.
+// ailingWorker makes the step that its argument names, and then stays in the job. It uses TLS, as between hosts.
 var ailingWorker = procs.Register("ailing", func(args []string) error {
-	return rondo.Run(context.Background(), func(ctx context.Context, g *rondo.Group) error {
+	return rondo.Run(harness.With(context.Background(), harness.Hooks{ForceTLS: true}), func(ctx context.Context, g *rondo.Group) error {
 		if _, err := rondo.Barrier(ctx, g, rondo.Named("start")); err != nil {
 			return err
 		}
