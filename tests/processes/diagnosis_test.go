@@ -22,7 +22,7 @@ import (
 const (
 	culprit   = 5
 	slowSteps = 12
-	slowBy    = 100 * time.Millisecond
+	slowBy    = 200 * time.Millisecond
 	// awkwardName would act on a terminal, and end a string in JSON.
 	awkwardName = "grad\"}]\x1b[2J\n"
 )
