@@ -20,7 +20,7 @@ var inTurn = procs.Register("process-in-turn", func(args []string) error {
 	for job := range jobs {
 		err := rondo.Run(context.Background(), func(ctx context.Context, g *rondo.Group) error {
 			rank := g.Rank()
-			bits := []int{1 << g.ID()}
+			bits := []int{1 << max(g.ID(), 0)} // A joiner has no ID yet.
 			if _, err := rondo.AllReduce(ctx, g, bits, bits, rondo.Sum); err != nil {
 				return err
 			}
@@ -107,6 +107,17 @@ func TestAFounderThatLeftJoinsItsRunningJobAgain(t *testing.T) {
 		w.Await(`^members \[0 2 3\]$`)
 		w.Succeeds()
 	}
+}
+
+// The others make no call, so only the end of the wait lets it in. As a joiner it is then told to call Sync first.
+func TestAFounderThatLeftFindsItsIdleJobAgain(t *testing.T) {
+	t.Parallel()
+	job := procs.NewJob(t, 2, inTurn.With("1", "0"), "RONDO_FAILURE_TIMEOUT=1s")
+	idle := job.StartFounder(0)
+	job.StartFounder(1).Succeeds()
+	job.StartFounder(1).Fails("Sync")
+	idle.Send("")
+	idle.Succeeds()
 }
 
 // parent runs another Rondo program in rank 1, and waits for it.
