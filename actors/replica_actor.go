@@ -34,6 +34,7 @@ type replicaActor struct {
 	unmatched unmatched
 	warnings  transferWarnings
 	lastWait  time.Time // When a call was last seen to wait, if stragglers are timed.
+	record    record
 
 	halting halting
 	err     error // Why it is ending or has ended.
@@ -111,8 +112,8 @@ func (r *replicaActor) handle(message any) {
 		r.answer(msg)
 	case *pb.Begun:
 		r.noteBegun(msg)
-	case describeGroups:
-		msg.reply <- r.describeGroups()
+	case describeReplica:
+		msg.reply <- replicaStatus{r.describeGroups(), r.account(msg.calls)}
 	case fault:
 		r.suffer(msg)
 	}
@@ -168,6 +169,7 @@ func (r *replicaActor) enter(t *Task) {
 		t.group.calling = true
 		r.calling = append(r.calling, t.group)
 	}
+	r.noteCall(t.group)
 	if t.AnySender {
 		r.ledger.SkipFailed(t.group.log)
 	}

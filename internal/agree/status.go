@@ -5,8 +5,9 @@ import pb "github.com/rondo-go/rondo/messages"
 // Status describes the machine, and leaves it as it is.
 func (m *Machine) Status() *pb.MembershipStatus {
 	n := m.node
-	s := &pb.MembershipStatus{View: n.view, Changing: !m.change.idle()}
-	if n.view == nil {
+	s := &pb.MembershipStatus{View: n.view, Changing: !m.change.idle(), Joiners: m.joiners.workers()}
+	// The last view of a job has no members, and so nobody to make a quorum of.
+	if len(n.view.GetMembers()) == 0 {
 		return s
 	}
 	s.Quorum = n.quorum(m.detector.reached)
