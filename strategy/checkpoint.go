@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/rondo-go/rondo"
+	"github.com/rondo-go/rondo/internal/draft"
 	"github.com/rondo-go/rondo/internal/minimum"
 	"github.com/rondo-go/rondo/tensor"
 )
@@ -41,8 +42,8 @@ func (s *Strategy) Save(ctx context.Context, path string) error {
 // evicted and wakes later gets no further than the end of the run that it is in,
 // so it can neither replace a later checkpoint nor remove a later draft.
 func (s *Strategy) writeOnChief(ctx context.Context, path string, st state) error {
-	var d *draft
-	defer func() { d.discard() }()
+	var d *draft.Draft
+	defer func() { d.Discard() }()
 	chief := s.IsChief()
 	onChief := func(fn func() error) error {
 		return s.run(ctx, func(r *Replica) error {
@@ -56,12 +57,12 @@ func (s *Strategy) writeOnChief(ctx context.Context, path string, st state) erro
 		})
 	}
 	if err := onChief(func() (err error) {
-		d, err = writeDraft(path, st.write)
+		d, err = draft.Write(path, st.write)
 		return err
 	}); err != nil {
 		return err
 	}
-	return onChief(d.publish)
+	return onChief(d.Publish)
 }
 
 // Restore sets the variables and datasets from the latest checkpoint that any
@@ -97,7 +98,7 @@ func (s *Strategy) Restore(ctx context.Context, path string) (restored bool, err
 // load returns the part of a file that this program uses, or nil if there is no file.
 func (s *Strategy) load(path string) (*state, error) {
 	if path == "" {
-		return nil, errNoPath
+		return nil, draft.ErrNoPath
 	}
 	// Without this flag, opening a named pipe would wait for a writer.
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
@@ -112,7 +113,7 @@ func (s *Strategy) load(path string) (*state, error) {
 		return nil, err
 	}
 	if !info.Mode().IsRegular() {
-		return nil, errNotRegular
+		return nil, draft.ErrNotRegular
 	}
 	st, err := readState(f, info.Size())
 	if err != nil {

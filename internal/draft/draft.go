@@ -17,9 +17,10 @@ import (
 // maxLinks is how many symbolic links Linux follows in one path.
 const maxLinks = 40
 
+// These are for a reader too, which refuses the same paths.
 var (
-	errNoPath     = errors.New("give the path of a file")
-	errNotRegular = fmt.Errorf("it is not a regular file: %w", errNoPath)
+	ErrNoPath     = errors.New("give the path of a file")
+	ErrNotRegular = fmt.Errorf("it is not a regular file: %w", ErrNoPath)
 )
 
 // A Draft is a file that is written in full before it replaces another, so that
@@ -40,7 +41,7 @@ func Write(path string, write func(io.Writer) error) (*Draft, error) {
 		mode = info.Mode()
 	}
 	if !mode.IsRegular() {
-		return nil, errNotRegular // The rename would replace a device or a pipe, not write to it.
+		return nil, ErrNotRegular // The rename would replace a device or a pipe, not write to it.
 	}
 	dir := filepath.Dir(target)
 	prefix := "." + filepath.Base(target) + ".partial-"
@@ -61,7 +62,7 @@ func resolve(path string) (string, error) {
 	for range maxLinks {
 		dir, base := filepath.Split(path)
 		if base == "" {
-			return "", errNoPath
+			return "", ErrNoPath
 		}
 		if err := makeDir(dir); err != nil {
 			return "", err
