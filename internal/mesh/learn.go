@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/netip"
 	"slices"
-	"sync"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/rondo-go/rondo/internal/tasks"
 	"github.com/rondo-go/rondo/messages"
@@ -21,14 +23,12 @@ type learner struct {
 	guess      netip.Addr
 	candidates []netip.Addr
 	learned    chan netip.Addr
-
-	mu         sync.Mutex
-	neighbours map[uint64]bool // The founders that have been met on this host.
+	neighbours neighbours // This worker included, if it is a founder.
 }
 
 // learnAddress returns the guess if there is nothing to choose, or nobody to learn from in time.
 func (n *node) learnAddress(ctx context.Context, guess netip.Addr) (netip.Addr, error) {
-	l := &learner{guess: guess, candidates: outwardAddresses(), learned: make(chan netip.Addr, 1), neighbours: map[uint64]bool{}}
+	l := &learner{guess: guess, candidates: outwardAddresses(), learned: make(chan netip.Addr, 1)}
 	if len(l.candidates) < 2 || n.config.Self.Founders == 1 || n.config.LearnFor <= 0 {
 		return guess, nil
 	}
@@ -58,6 +58,12 @@ func (n *node) learnAddress(ctx context.Context, guess netip.Addr) (netip.Addr, 
 
 func (l *learner) start() {
 	n := l.node
+	shown := proto.CloneOf(n.self)
+	shown.Address = netip.AddrPortFrom(l.guess, n.port.number()).String()
+	n.listen(unplaced{worker: shown})
+	if n.self.Founders > 0 {
+		l.neighbours.add(n.self.Id)
+	}
 	d := &door{node: n, warned: map[messages.Welcome_Refusal]time.Time{}, services: map[messages.Hello_Purpose]func(*authenticated){
 		messages.Hello_PURPOSE_PROBE:  l.answered,
 		messages.Hello_PURPOSE_GOSSIP: l.answered,
@@ -85,7 +91,7 @@ func (l *learner) keepDialling(ctx context.Context, entries []string) {
 			for _, address := range n.resolveJoin(ctx, entry, netip.Addr{}) {
 				a, err := n.dialAddress(ctx, address, terms{worker: anyWorker, purpose: messages.Hello_PURPOSE_PROBE}, n.config.patience())
 				if err == nil {
-					l.met(a, a.terms.address, true)
+					l.dialled(ctx, a)
 				} else if _, refused := errors.AsType[*refusal](err); refused && time.Since(began) >= n.config.Timeout/2 {
 					l.decide(l.guess) // The worker goes on to find the same, and to say so.
 				}
@@ -97,37 +103,53 @@ func (l *learner) keepDialling(ctx context.Context, entries []string) {
 	}
 }
 
+func (l *learner) dialled(ctx context.Context, a *authenticated) {
+	defer a.Conn.Close()
+	if a.terms.address == "" && !leavesHost(a.Conn) {
+		l.compareNeighbours(ctx, a, l.neighbours.tell, l.neighbours.hear)
+	}
+	l.met(a, a.terms.address, true)
+}
+
 // answered ends the connection, which the dialler takes as a reason to try again.
 func (l *learner) answered(a *authenticated) {
+	defer a.Conn.Close()
 	dialler := a.terms.dialler
 	if dialler.Founders > 0 && !leavesHost(a.Conn) {
-		l.count(dialler.Id)
+		l.neighbours.add(dialler.Id)
 	}
-	// A founder that keeps to loopback may not know of other hosts that are yet to come.
+	if dialler.Address == "" && !leavesHost(a.Conn) {
+		l.compareNeighbours(l.node.tasks.Context(), a, l.neighbours.hear, l.neighbours.tell)
+	}
+	// A founder that was given its address may not know of other hosts that are yet to come.
 	l.met(a, dialler.Address, !a.terms.founding)
+	if self := l.node.self; dialler.Founder >= 0 && self.Founder >= 0 && dialler.Founders != self.Founders {
+		l.decide(l.guess) // The worker goes on to find the same, and to say so.
+	}
+}
+
+// compareNeighbours takes this end's turns with another learner of this host. If that fails, the next probe repeats it.
+func (l *learner) compareNeighbours(ctx context.Context, a *authenticated, first, second func(io.ReadWriter) error) {
+	conn := a.stream(ctx, nil)
+	defer conn.Close()
+	if conn.SetDeadline(time.Now().Add(l.node.config.patience())) == nil && first(conn) == nil {
+		_ = second(conn)
+	}
 }
 
 // met draws conclusions from a handshake with a worker that has the given address, or none yet.
 func (l *learner) met(a *authenticated, address string, conclusive bool) {
-	defer a.Conn.Close()
+	founders := int(l.node.self.Founders)
 	theirs, err := netip.ParseAddrPort(address)
 	switch own := ipOf(a.Conn.LocalAddr()); {
 	case leavesHost(a.Conn) && own.IsGlobalUnicast():
 		l.decide(own)
-	case err != nil:
 	case slices.Contains(l.candidates, theirs.Addr()):
 		l.decide(theirs.Addr())
-	case conclusive:
+	case err == nil && conclusive:
 		l.decide(l.guess)
-	}
-}
-
-// count ends the wait if the whole job turns out to be on this host, where any address will do.
-func (l *learner) count(worker uint64) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.neighbours[worker] = true
-	if founders := int(l.node.self.Founders); founders > 0 && len(l.neighbours)+1 >= founders {
+	case theirs.Addr().IsLoopback() && a.terms.founding, founders > 0 && len(l.neighbours.list()) >= founders:
+		// No other host can reach that founder, or none has one. So the job is all here, where any address will do.
 		l.decide(l.guess)
 	}
 }
@@ -137,4 +159,14 @@ func (l *learner) decide(ip netip.Addr) {
 	case l.learned <- ip:
 	default:
 	}
+}
+
+// unplaced answers visitors for a worker that has yet to learn its address.
+type unplaced struct {
+	deaf
+	worker *messages.Worker // It has the guessed address.
+}
+
+func (u unplaced) Describe(context.Context, *messages.StatusRequest) *messages.WorkerStatus {
+	return &messages.WorkerStatus{Worker: u.worker, Membership: &messages.MembershipStatus{}, Time: time.Now().UnixNano()}
 }

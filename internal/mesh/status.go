@@ -151,7 +151,7 @@ func (n *node) contacts() (addresses []string) {
 	// Those that have answered come first, since the others may be out of reach.
 	for _, met := range []bool{true, false} {
 		for _, p := range known {
-			if p.met == met && p.id != n.self.Id && len(addresses) < maxContacts {
+			if p.met == met && p.id != n.self.Id && p.address != "" && len(addresses) < maxContacts {
 				addresses = append(addresses, p.address)
 			}
 		}

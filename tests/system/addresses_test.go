@@ -57,6 +57,65 @@ func TestAJobOnOneHostWaitsForNoOther(t *testing.T) {
 	tally.FormOneJob(t, 4, workers...)
 }
 
+// startByHand starts a founder that listens on port 7000 plus its rank, and would wait long to learn its address.
+func startByHand(t *testing.T, h *netns.Host, rank, size int, bindHost, join string) *procs.Process {
+	return procs.Start(t, h.Command(tally.Roll...), fmt.Sprint("RONDO_RANK=", rank), fmt.Sprint("RONDO_WORKERS=", size),
+		fmt.Sprintf("RONDO_BIND=%s:%d", bindHost, 7000+rank), "RONDO_JOIN="+join,
+		"RONDO_SECRET=s", "RONDO_START_TIMEOUT=1h", "RONDO_FAILURE_TIMEOUT=1s")
+}
+
+func TestAJobOnOneHostWaitsForNoOtherWhoeverDialsWhom(t *testing.T) {
+	const everywhere = "0.0.0.0"
+	chain := [4]string{"", "127.0.0.1:7000", "127.0.0.1:7001", "127.0.0.1:7002"}
+	for name, job := range map[string]struct {
+		othersBind string
+		join       [4]string
+	}{
+		"a chain":                  {everywhere, chain},
+		"a chain kept to loopback": {"", chain},
+		"a ring":                   {everywhere, [4]string{"127.0.0.1:7001", "127.0.0.1:7002", "127.0.0.1:7003", "127.0.0.1:7000"}},
+		"the first dials the rest": {everywhere, [4]string{"127.0.0.1:7001,127.0.0.1:7002,127.0.0.1:7003"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			host := netns.New(t, 1)[0]
+			addDecoy(host)
+			workers := []*procs.Process{startByHand(t, host, 0, 4, everywhere, job.join[0])}
+			for rank := 1; rank < 4; rank++ {
+				workers = append(workers, startByHand(t, host, rank, 4, job.othersBind, job.join[rank]))
+			}
+			tally.FormOneJob(t, 4, workers...)
+		})
+	}
+}
+
+func TestFoundersThatDisagreeOnTheSizeWaitForNoAddress(t *testing.T) {
+	t.Parallel()
+	host := netns.New(t, 1)[0]
+	addDecoy(host)
+	first := startByHand(t, host, 0, 3, "0.0.0.0", "")
+	second := startByHand(t, host, 1, 4, "0.0.0.0", "127.0.0.1:7000")
+	first.Fails("RONDO_WORKERS")
+	second.Kill()
+}
+
+func TestAWorkerThatHasYetToLearnItsAddressAnswersTheCommand(t *testing.T) {
+	t.Parallel()
+	command := procs.Build(t, "cmd/rondo")
+	host := netns.New(t, 1)[0]
+	addDecoy(host)
+	worker := startByHand(t, host, 0, 2, "0.0.0.0", "")
+	worker.Await("waiting for founders")
+	ask := func(args ...string) *procs.Process {
+		return procs.Start(t, host.Command(command.With(args...).With("--join", "127.0.0.1:7000")...), "RONDO_SECRET=s")
+	}
+	status := ask("status", "--json")
+	status.Await(`"asked":"198.51.100.1:7000","state":"starting"`)
+	status.Succeeds()
+	ask("evict", "1").Fails("knows of no members")
+	worker.Kill()
+}
+
 // The pods have both families, and their names resolve late and only to IPv6, which alone gets through.
 func TestDualStackPodsFormAJob(t *testing.T) {
 	t.Parallel()
