@@ -10,8 +10,11 @@ import (
 // underPMI reports whether a launcher of MPICH's family started the process. srun --mpi=pmi2 sets the same variables,
 // but its own say more. Only mpiexec sets MPI_LOCALNRANKS, and then Slurm's variables describe its helpers.
 func underPMI(e env) bool {
-	if !e.has("PMI_RANK") || e.has("MPI_LOCALNRANKS") {
-		return e.has("PMI_RANK")
+	if !e.has("PMI_RANK") {
+		return false
+	}
+	if e.has("MPI_LOCALNRANKS") {
+		return !startedBySlurm(e)
 	}
 	sameTask := inSlurmStep(e) && e.get("PMI_RANK") == e.get("SLURM_PROCID") && e.get("PMI_SIZE") == e.get(slurmSizeName(e))
 	return !sameTask && !strings.EqualFold(e.get("SLURM_MPI_TYPE"), "pmi2")
@@ -45,10 +48,26 @@ func readPMI(e env, s settings) (Config, error) {
 	return p.config(s)
 }
 
+// startedBySlurm reports whether Slurm's daemon is a nearer ancestor than any helper of mpiexec. Then the variables of
+// mpiexec are those of whoever called srun or sbatch.
+func startedBySlurm(e env) bool {
+	for _, ancestor := range lineage.Ancestors() {
+		if isPMIHelper(ancestor) {
+			return false
+		}
+		if strings.HasPrefix(ancestor.Title, "slurmstepd: ["+e.get("SLURM_JOB_ID")+".") {
+			return true
+		}
+	}
+	return false
+}
+
+func isPMIHelper(p lineage.Process) bool { return strings.HasSuffix(p.Title, "pmi_proxy") }
+
 // pmiHelper returns the process number of the helper that mpiexec runs on this host, or 0.
 func pmiHelper() int {
 	for _, ancestor := range lineage.Ancestors() {
-		if strings.HasSuffix(ancestor.Title, "pmi_proxy") {
+		if isPMIHelper(ancestor) {
 			return ancestor.ID
 		}
 	}

@@ -97,10 +97,10 @@ func readAlone(e env, _ settings) (Config, error) {
 		}
 	}
 	// These launchers tell the size only to an MPI library. A batch script may have inherited their variables.
-	for _, name := range [...]string{"PMI_ID", "PMIX_RANK"} {
-		if e.has(name) && e.get(name) != "0" && !inBatchScript(e) {
+	for _, clue := range [...]struct{ name, alone string }{{"PMI_ID", "0"}, {"PMIX_RANK", "0"}, {"MPI_LOCALNRANKS", "1"}} {
+		if e.has(clue.name) && e.get(clue.name) != clue.alone && !inBatchScript(e) {
 			return Config{}, fmt.Errorf("%s makes this one of several workers, but no variable says of how many: "+
-				"set RONDO_RANK, RONDO_WORKERS and RONDO_JOIN, or RONDO_RANK=0 and RONDO_WORKERS=1 to run alone", name)
+				"set RONDO_RANK, RONDO_WORKERS and RONDO_JOIN, or RONDO_RANK=0 and RONDO_WORKERS=1 to run alone", clue.name)
 		}
 	}
 	job, err := dtensorJobName(e, 1)

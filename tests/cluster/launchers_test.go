@@ -37,6 +37,14 @@ func TestClusterHalfOfPMIIsNoJobOfOne(t *testing.T) {
 	}
 }
 
+// mpiexec -pmi-port gives no size, but says how many workers this host has.
+func TestClusterTheFirstOfSeveralWithNoSizeIsNoJobOfOne(t *testing.T) {
+	first := environment{"PMI_ID": "0", "MPI_LOCALRANKID": "0", "MPI_LOCALNRANKS": "2"}
+	first.refused(t, "MPI_LOCALNRANKS")
+	first["MPI_LOCALNRANKS"] = "1"
+	printsAs(t, "1", first.resolve(t).Workers)
+}
+
 func TestClusterSlurmJobsOnOneNodeHaveTheirOwnPorts(t *testing.T) {
 	taken := map[string]bool{}
 	for job := range 281 {

@@ -77,6 +77,7 @@ func TestSlurmFormsOneJob(t *testing.T) {
 		"srun":                `srun -W0 -N3 -n5 "$@"`,
 		"srun with pmi2":      `srun -W0 -N2 -n5 --mpi=pmi2 "$@"`,
 		"MPICH in allocation": `salloc -N2 -n5 mpiexec.mpich -n 5 "$@"`,
+		"srun under MPICH":    `mpiexec.mpich -n 1 srun -W0 -N2 -n5 "$@"`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -101,5 +102,13 @@ func TestABatchScriptSubmittedFromAStepRunsAlone(t *testing.T) {
 	done; ` + awaitJobs
 	if got := strings.Count(underSlurm(t, script, tally.Roll, "RONDO_START_TIMEOUT=10s").Succeeds(), "rank 0 has 1."); got != 2 {
 		t.Errorf("%d scripts ran alone, want 2", got)
+	}
+}
+
+func TestABatchScriptSubmittedUnderMpichRunsAlone(t *testing.T) {
+	t.Parallel()
+	const script = `mpiexec.mpich -n 2 sh -c '[ $PMI_RANK = 0 ] || sbatch -n1 --output /run/slurm/%j.out --wrap "$*"' sh "$@"; ` + awaitJobs
+	if !strings.Contains(underSlurm(t, script, tally.Roll, "RONDO_START_TIMEOUT=10s").Succeeds(), "rank 0 has 1.") {
+		t.Error("the script did not run alone")
 	}
 }
