@@ -10,6 +10,10 @@ import (
 	pb "github.com/rondo-go/rondo/messages"
 )
 
+// returnWithin is how long a founder that was kept waiting may take to ask again, which it does at least once a second,
+// and then to ask for admission.
+const returnWithin = 2 * time.Second
+
 // succession decides when a founder may meet a job that has had a worker of its index.
 //
 // If that worker died, the newcomer replaces it. If it left cleanly, the newcomer may instead be the first of the next
@@ -20,6 +24,12 @@ type succession struct {
 	view  *pb.View
 	left  map[int32]departure      // By index, if its last holder left cleanly.
 	asked map[uint64]time.Duration // By member: when a newcomer first asked for its index.
+	held  map[int32]heldBack       // By index: the newcomer that was last kept waiting, until it is a member.
+}
+
+type heldBack struct {
+	worker uint64
+	at     time.Duration
 }
 
 type departure struct {
@@ -39,6 +49,7 @@ func (s *succession) install(d *pb.Decision, now time.Duration) {
 	if s.left == nil {
 		s.left = map[int32]departure{}
 		s.asked = map[uint64]time.Duration{}
+		s.held = map[int32]heldBack{}
 	}
 	departed := slices.Sorted(slices.Values(d.GetDeparted()))
 	for _, member := range s.view.GetMembers() {
@@ -49,6 +60,11 @@ func (s *succession) install(d *pb.Decision, now time.Duration) {
 		}
 	}
 	s.view = d.GetView()
+	for _, member := range s.view.GetMembers() {
+		if worker := member.GetWorker(); s.held[worker.GetFounder()].worker == worker.GetId() {
+			delete(s.held, worker.GetFounder())
+		}
+	}
 }
 
 func diedIn(view *pb.View, replica uint32) bool {
@@ -59,6 +75,14 @@ func diedIn(view *pb.View, replica uint32) bool {
 func (s *succession) defers(newcomer *pb.Worker, calledIn uint64, now time.Duration, c *Config) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	wait := s.mustWait(newcomer, calledIn, now, c)
+	if wait {
+		s.held[newcomer.GetFounder()] = heldBack{newcomer.GetId(), now}
+	}
+	return wait
+}
+
+func (s *succession) mustWait(newcomer *pb.Worker, calledIn uint64, now time.Duration, c *Config) bool {
 	index := newcomer.GetFounder()
 	var holder uint64
 	for _, member := range s.view.GetMembers() {
@@ -79,6 +103,24 @@ func (s *succession) defers(newcomer *pb.Worker, calledIn uint64, now time.Durat
 	}
 	return now-s.asked[holder] < min(c.Timeout, c.StartTimeout)/2
 }
+
+// expects reports whether a founder whose index is free was kept waiting so lately that it should be about to join.
+func (s *succession) expects(now time.Duration) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for index, held := range s.held {
+		if now-held.at >= returnWithin {
+			delete(s.held, index)
+		} else if !slices.ContainsFunc(s.view.GetMembers(), func(m *pb.Member) bool { return m.GetWorker().GetFounder() == index }) {
+			return true
+		}
+	}
+	return false
+}
+
+// ExpectsJoiner reports whether this worker has kept a founder waiting that will soon ask to be admitted. A Sync should
+// wait for it, because it would be a joiner already had it not been for that.
+func (w *Worker) ExpectsJoiner() bool { return w.succession.expects(w.clock.now()) }
 
 func (s *succession) shuns(worker, calledIn uint64, now time.Duration, c *Config) bool {
 	s.mu.Lock()

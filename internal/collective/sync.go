@@ -72,18 +72,19 @@ func (s *syncing) run() error {
 	}
 	var idle, warned time.Duration
 	for {
-		waiting, err := s.anyWaiting()
+		waiting, expected, err := s.anyWaiting()
 		if waiting {
 			err = s.admit()
 		}
-		if err != nil || s.complete() {
+		// Those just admitted return as soon as the job is complete, so after an admission the others must too.
+		if err != nil || s.complete() && (waiting || !expected) {
 			return err
 		}
 		if waiting {
 			continue
 		}
 		time.Sleep(joinerPoll)
-		if idle += joinerPoll; idle >= max(2*warned, s.g.StallWarning) {
+		if idle += joinerPoll; idle >= max(2*warned, s.g.StallWarning) && !s.complete() {
 			warned = idle
 			s.g.Logger.Warn("rondo: Sync is waiting for joiners",
 				"replica", self(s.g.Team()), "replicas", len(s.g.Team().Members), "minimum", s.g.MinReplicas, "waited", idle)
@@ -122,23 +123,24 @@ func (s *syncing) or(c *Call, flags []bool) error {
 	return s.make(c)
 }
 
-// anyWaiting counts the members that know of a joiner, and those that mean to stay. All get the same counts, so
+// anyWaiting counts the members that know of a joiner, that expect one, and that mean to stay. All get the same counts, so
 // members that hand over at once never take each other for their successors.
-func (s *syncing) anyWaiting() (bool, error) {
-	const knowJoiner, stay = 0, 1
-	c, counts := s.call(syncPoll), make([]int32, 2)
+func (s *syncing) anyWaiting() (waiting, expected bool, err error) {
+	const knowJoiner, stay, expectJoiner = 0, 1, 2
+	c, counts := s.call(syncPoll), make([]int32, 3)
 	if c.ok() {
 		c.refuse(s.g.checkSync())
 		counts[knowJoiner] = oneIf(s.g.replica.Worker().JoinersWait())
+		counts[expectJoiner] = oneIf(s.g.replica.Worker().ExpectsJoiner())
 		counts[stay] = oneIf(!s.g.WantsToRetire())
 	}
 	retiring := counts[stay] == 0
 	c.allReduce(&Request{Shape: Shape{Type: tensor.TypeInt32, Op: sumOf}, Dst: kernel.Bytes(counts), Src: kernel.Bytes(counts)})
 	if err := s.make(c); err != nil {
-		return false, err
+		return false, false, err
 	}
 	s.relieved = retiring && int(counts[stay]) >= max(s.g.MinReplicas, 1)
-	return counts[knowJoiner] > 0, nil
+	return counts[knowJoiner] > 0, counts[expectJoiner] > 0, nil
 }
 
 func oneIf(holds bool) int32 {

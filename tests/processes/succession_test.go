@@ -120,6 +120,55 @@ func TestAFounderThatLeftFindsItsIdleJobAgain(t *testing.T) {
 	idle.Succeeds()
 }
 
+// syncingOnce makes one Sync. The replica in its argument leaves before that, and other founders wait to be sent a line.
+var syncingOnce = procs.Register("process-syncing-once", func(args []string) error {
+	return rondo.Run(context.Background(), func(ctx context.Context, g *rondo.Group) error {
+		if g.ID() >= 0 {
+			if _, err := rondo.Barrier(ctx, g); err != nil || fmt.Sprint(g.ID()) == args[0] {
+				return err
+			}
+			_, _ = fmt.Scanln()
+		}
+		if _, err := rondo.Sync(ctx, g, nil); err != nil {
+			return err
+		}
+		fmt.Println("members", g.Members())
+		_, err := rondo.Barrier(ctx, g) // Nobody leaves before all have looked.
+		return err
+	})
+})
+
+func TestAFounderThatWasHeldBackJoinsAtTheVeryNextSync(t *testing.T) {
+	t.Parallel()
+	start := underMpirun(t, 3)
+	program := syncingOnce.With("1")
+	idle := []*procs.Process{start(program, 0), start(program, 2)}
+	start(program, 1).Succeeds()
+	again := start(program, 1)
+	again.Await(heldBack)
+	for _, w := range idle {
+		w.Send("")
+	}
+	for _, w := range append(idle, again) {
+		w.Await(`^members \[0 2 3\]$`)
+		w.Succeeds()
+	}
+}
+
+func TestSyncOutwaitsAFounderThatDiedWhileHeldBack(t *testing.T) {
+	t.Parallel()
+	start := underMpirun(t, 2)
+	program := syncingOnce.With("1")
+	idle := start(program, 0)
+	start(program, 1).Succeeds()
+	again := start(program, 1)
+	again.Await(heldBack)
+	again.Kill()
+	idle.Send("")
+	idle.Await(`^members \[0\]$`)
+	idle.Succeeds()
+}
+
 // parent runs another Rondo program in rank 1, and waits for it.
 var parent = procs.Register("process-parent", func([]string) error {
 	return rondo.Run(context.Background(), func(ctx context.Context, g *rondo.Group) error {
