@@ -38,8 +38,8 @@ def load(directory: Path, part: str) -> TensorDataset:
 
 def make_model() -> tuple[DistributedDataParallel, torch.optim.Optimizer]:
     torch.manual_seed(0)
-    model = DistributedDataParallel(nn.Sequential(nn.Linear(28 * 28, 128), nn.ReLU(), nn.Linear(128, 10)))
-    return model, torch.optim.SGD(model.parameters(), lr=0.05, momentum=0.9)
+    model = DistributedDataParallel(nn.Sequential(nn.Linear(28 * 28, 128), nn.GELU(), nn.Linear(128, 10)))
+    return model, torch.optim.SGD(model.parameters(), lr=0.02, momentum=0.9)
 
 
 def learn(model: nn.Module, optimizer: torch.optim.Optimizer, images: Tensor, labels: Tensor) -> float:
