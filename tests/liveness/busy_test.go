@@ -50,9 +50,9 @@ func TestABusyWorkerStays(t *testing.T) {
 	}
 }
 
-// Both of these need a view change, in which the busy worker has to vote.
+// Both of these need a view change, in which the busy worker has to vote. They run alone: beside another busy
+// worker, this one's turns would outlast the failure timeout, which is more than a view change is sure to bear.
 func TestAJobGoesOnWhileAWorkerIsBusy(t *testing.T) {
-	t.Parallel()
 	t.Run("after a kill", func(t *testing.T) {
 		workers, load := startJob(t, 3)
 		makeBusy(workers[0], load.goroutines)

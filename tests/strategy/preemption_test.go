@@ -190,10 +190,13 @@ func TestStrategySavesOnPreemptionThroughADeath(t *testing.T) {
 			j.AtChunk(chunk, func() { j.Kill(0) })
 			j.Terminate(0)
 			j.preempt(0, 1, 2)
+			j.Wait() // The chief's function may outlast its death, and note where it stopped.
 			// The sum of samples seen may lack the dead worker's, so only the position is checked.
 			j.Cluster = rondotest.Start(j.T, 1, program(func(ctx context.Context, s *strategy.Strategy) {
 				data := must(strategy.FromSlice(s, "samples", upTo(samples), 7))
 				must(s.Restore(ctx, j.path))
+				j.mu.Lock()
+				defer j.mu.Unlock()
 				expect("steps at the stop", j.stopped[len(j.stopped)-2:], slices.Repeat([]int{data.Position().Step}, 2))
 			}))
 			j.succeeds(0)
