@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rondo-go/rondo/internal/race"
 	"github.com/rondo-go/rondo/tests/internal/procs"
 	"github.com/rondo-go/rondo/tests/internal/scale"
 )
@@ -19,6 +20,10 @@ type load struct {
 func chooseLoad() load {
 	if *scale.Long {
 		return load{goroutines: 300, processors: 2, lasts: 15 * time.Second, timeout: 5 * time.Second}
+	}
+	if race.Enabled {
+		// With 50, turns have lasted longer than the timeout here, which a view change is not sure to bear.
+		return load{goroutines: 20, processors: 1, lasts: 4 * time.Second, timeout: time.Second}
 	}
 	return load{goroutines: 50, processors: 1, lasts: 4 * time.Second, timeout: time.Second}
 }
