@@ -83,6 +83,10 @@ class Reply(ctypes.Structure):
     def received(self) -> list[Buffer]:
         return list(self.entries[: self.entry_count])
 
+    def by_sender(self) -> dict[int, Buffer]:
+        """Returns a gather's entries by ID, in rank order, if only a member that is gone sends nothing."""
+        return dict(zip(self.contributors.read(), (entry for entry in self.received() if entry.count), strict=True))
+
 
 class Call(ctypes.Structure):
     _fields_ = (

@@ -44,8 +44,7 @@ def gather(channel: Channel, outputs: Sequence[Tensor], tensor: Tensor) -> None:
     staging = channel.stage(tensor.dtype)
 
     def finish(reply: c.Reply) -> None:
-        entries = [entry for entry in reply.received() if entry.count]
-        for member, entry in zip(reply.contributors.read(), entries, strict=True):
+        for member, entry in reply.by_sender().items():
             received = torch.frombuffer(entry.view(tensor.itemsize), dtype=tensor.dtype)
             outputs[channel.ids.index(member)].copy_(received.view_as(tensor))
 

@@ -112,8 +112,7 @@ class Job:
         call = c.Call(c.ALL_GATHER, c.TYPES["uint8"], src=c.Buffer(own.data_ptr(), len(own)))
 
         def finish(reply: c.Reply, _kept: torch.Tensor = own) -> dict[int, bytes]:
-            entries = [bytes(entry.view(1)) for entry in reply.received() if entry.count]
-            return dict(zip(reply.contributors.read(), entries, strict=True))
+            return {member: bytes(entry.view(1)) for member, entry in reply.by_sender().items()}
 
         return self.world.call(call, finish, None, background=False).result()
 

@@ -47,7 +47,7 @@ def gather(channel: Channel, outputs: Tensor | Sequence[Tensor], tensor: Tensor,
             channel.check_list(outputs)
             rooms = [staging.target(each) for each in outputs]
         elif outputs.numel() == channel.size * tensor.numel():
-            rooms = staging.cut(staging.target(outputs), [1] * channel.size)
+            rooms = staging.cut(staging.target(outputs), channel.size)
         else:
             raise InvalidError(f"rondo: the output has {outputs.numel()} elements: it needs {channel.size} times {tensor.numel()}")
         call.set_dsts(rooms)

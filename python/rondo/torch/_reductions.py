@@ -104,7 +104,7 @@ def _all_reduce_sparse(channel: Channel, tensor: Tensor, op: Op, mode: Mode, siz
     call = c.Call(c.ALL_GATHER, name=f"sparse {tensor.dtype} {tuple(tensor.shape)}".encode(), src=source)
 
     def finish(reply: c.Reply) -> None:
-        parts = [torch.load(io.BytesIO(entry.view(1)), weights_only=True) for entry in reply.received() if entry.count]
+        parts = [torch.load(io.BytesIO(entry.view(1)), weights_only=True) for entry in reply.by_sender().values()]
         total = sum(parts[1:], parts[0]).coalesce()
         _rescaler(channel, c.SUM, [total.values()], size)(reply)
         with torch.no_grad():

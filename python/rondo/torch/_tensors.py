@@ -50,15 +50,11 @@ class Staging:
         """Returns one source that has all the tensors' elements."""
         return self.source(torch.cat([self._plain(tensor, writes=False).detach().view(-1) for tensor in tensors]))
 
-    def cut(self, whole: Buffer, shares: Sequence[int]) -> list[Buffer]:
-        """Cuts a buffer into pieces in the given proportions."""
-        share = whole.count // (sum(shares) or 1)
-        address = whole.data or 0
-        pieces = []
-        for each in shares:
-            pieces.append(Buffer(address, each * share))
-            address += each * share * self.dtype.itemsize // self._size
-        return pieces
+    def cut(self, whole: Buffer, pieces: int) -> list[Buffer]:
+        """Cuts a buffer into equal pieces."""
+        count = whole.count // pieces
+        stride = count * self.dtype.itemsize // self._size
+        return [Buffer((whole.data or 0) + piece * stride, count) for piece in range(pieces)]
 
     def store(self) -> None:
         if self._copies:
