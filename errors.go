@@ -30,13 +30,14 @@ var (
 	ErrClosed = agree.ErrClosed
 )
 
-// CallError is the failure of a call, which reads the same on every member. Find it with [errors.As]. It may gain fields.
+// CallError is the failure of a call, with the members that it is about. Its text is the same on every member.
+// Find it with [errors.As]. It may gain fields.
 type CallError struct {
 	// IDs are the members that it is about: those that have gone, whose calls differ from the most common one, or whose
 	// argument, op or context made the call fail. After a deadline they are the Missing, if any were. It is empty if there
 	// are none in particular. Where two calls are equally common, those named need not be the ones at fault.
 	IDs []ID
-	// Ranks has the rank of each, as the caller last saw the group, or -1 for one that was no longer in it.
+	// Ranks has the rank of each of IDs, as the caller last saw the group, or -1 for one that was no longer in it.
 	Ranks []int
 	// Missing are the members that had not made the call when a deadline failed it. They can be given to [Group.Evict].
 	Missing []ID
@@ -59,7 +60,7 @@ func (e *CallError) Unwrap() error {
 	return e.cause.Unwrap()
 }
 
-// Is lets [errors.Is] find [ErrInvalid].
+// Is lets [errors.Is] find [ErrInvalid] as well as the error that Unwrap returns, where a bad argument made the call fail.
 func (e *CallError) Is(target error) bool { return e.cause != nil && e.cause.Is(target) }
 
 func publicError(err error) error {

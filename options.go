@@ -71,9 +71,10 @@ func WithRank(rank, workers int) Option {
 	}
 }
 
-// WithExpectedWorkers makes a worker that has no rank a peer (RONDO_EXPECTED_WORKERS).
-// All peers can have the same settings, [WithJoin] among them. A peer joins the job if
-// that is running. Otherwise it waits until n have found each other, and they found it.
+// WithExpectedWorkers lets workers that nothing has given a rank form a job of n
+// (RONDO_EXPECTED_WORKERS). Such workers are called peers, and can all have the same
+// settings, [WithJoin] among them. If the job is running, a peer joins it. Otherwise
+// the first n peers that find each other start it.
 func WithExpectedWorkers(n int) Option { return variable("RONDO_EXPECTED_WORKERS", strconv.Itoa(n)) }
 
 // WithAppVersion names the version of the program, in up to 64 bytes and in any case
@@ -129,9 +130,10 @@ func WithChunkSize(bytes int) Option { return variable("RONDO_CHUNK_SIZE", strco
 func WithZone(name string) Option { return variable("RONDO_ZONE", name) }
 
 // WithWindow caps the memory that goes into filling long links, from 1 MiB to 1 GiB
-// and by default 128 MiB (RONDO_WINDOW). A replica's calls keep at most so many
-// bytes more under way than on a local network, and one call half of that. A link
-// gets at most one TCP stream for each 4 MiB. It changes no bit of a result.
+// and by default 128 MiB (RONDO_WINDOW). Beyond what a local network needs, a
+// replica's calls together keep at most so many bytes under way, and a single call
+// half as many. So raise it if a link's rate times its round trip is more than that
+// half. A link gets at most one TCP stream for each 4 MiB. It changes no bit of a result.
 func WithWindow(bytes int) Option { return variable("RONDO_WINDOW", strconv.Itoa(bytes)) }
 
 // WithFailureTimeout sets how long a worker may be silent before the others go

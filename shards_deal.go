@@ -17,7 +17,7 @@ func OwnShards(ctx context.Context, g *Group, shards int, opts ...CallOption) ([
 // Balanced lets the faster members of a shard call compute more of the shards. It changes no bit of the result. The
 // members compare their progress as they go, and the next balanced call starts from the division that this one ends with.
 // Comparing costs at least six small all-reduces, so it suits calls of several milliseconds or more. Other calls ignore it.
-func Balanced() CallOption { return func(o *callOptions) { o.Balanced = true } }
+func Balanced() CallOption { return func(o *callOptions) { o.chosen.Balanced = true } }
 
 // CanCompute has a shard call give this member only shards for which able returns true, such as those whose files are on
 // its disk. Every member gives its own function, which is asked about each shard at the start of each call.
@@ -25,5 +25,5 @@ func Balanced() CallOption { return func(o *callOptions) { o.Balanced = true } }
 // If no member can compute some shard, the call fails on all: with [ErrResized] if members went during the call, and
 // otherwise with [ErrInvalid]. Other calls ignore this option.
 func CanCompute(able func(shard int) bool) CallOption {
-	return func(o *callOptions) { o.CanCompute = &able }
+	return func(o *callOptions) { o.chosen.CanCompute = &able }
 }

@@ -5,7 +5,7 @@
  * Calls mean what they do in Go, and keep the same promises: see docs/collectives.md and docs/failures.md.
  *
  * Threads   Any thread may call any function, but calls that race on one group have no order.
- * Memory    What Rondo's pointers point to is valid until the same thread calls Rondo again, rondo_error aside.
+ * Memory    Never free what Rondo returns. It is valid until the same thread calls any function here but rondo_error.
  *           A call's buffers are Rondo's until it has ended. Every other argument is read at once.
  * Errors    A bad argument is a status, never a crash. Only a pointer to memory that is not there cannot be detected.
  * fork      A child loses Rondo's sockets, so it cannot hide its parent's death, and its calls give RONDO_ERR_FORKED.
@@ -28,7 +28,7 @@ typedef int32_t rondo_status;
 enum {
 	RONDO_OK = 0,
 	RONDO_PENDING = 1,     /* The call is still open: give result.handle to rondo_wait. */
-	RONDO_WANTS_STATE = 2, /* The same, but first answer with rondo_give_state. */
+	RONDO_WANTS_STATE = 2, /* Only from rondo_sync: call rondo_give_state, and then rondo_wait. */
 
 	/* After these the group still works, and the call's input is intact. */
 	RONDO_ERR_INVALID = -1,   /* An argument or a setting was bad, here or on another member. */
@@ -44,7 +44,7 @@ enum {
 	RONDO_ERR_CLOSED = -9,    /* It has left. */
 	RONDO_ERR_FORKED = -10,   /* It is a forked child. */
 
-	RONDO_ERR_OTHER = -11 /* Anything else, such as a job that did not form. */
+	RONDO_ERR_OTHER = -11 /* Anything else, such as a job that did not form, or a Go member's Interrupt. */
 };
 
 /* Returns the cause and remedy of this thread's last call if that failed, and otherwise "". */
@@ -69,7 +69,7 @@ typedef struct {
 /* What a call tells. Fields that do not apply are zero. */
 typedef struct {
 	rondo_handle handle;         /* Of a call that is still open. */
-	rondo_group group;           /* The new group. */
+	rondo_group group;           /* From rondo_join, rondo_split or rondo_new_group. */
 	uint64_t epoch;              /* Names the membership that the call ended in. */
 	rondo_ids contributors;      /* Whose input is in the result, in rank order. For RONDO_RECV_ANY, the sender. */
 	rondo_ids lost;              /* Who has died since the group's previous call. */
@@ -99,7 +99,7 @@ rondo_status rondo_join(int32_t version, const char *const *settings, int64_t wa
  * member. Leaving the group from rondo_join leaves the job and all its groups. */
 rondo_status rondo_leave(rondo_group group);
 
-/* Leaves the job of any group as if by a crash: the others redo this member's open calls without it. */
+/* Leaves the job as if by a crash: the others redo this member's open calls without it. Any of its groups will do. */
 rondo_status rondo_fail(rondo_group group);
 
 /* Gives this member's rank and all members' IDs in rank order; either pointer may be NULL. They change alike on every
@@ -132,20 +132,23 @@ enum {
 	RONDO_GATHER = 9,           /* dsts at the root, src, root */
 	RONDO_ALL_TO_ALL = 10,      /* dsts, srcs */
 	RONDO_SCATTER = 11,         /* dst, src at the root, root. Each piece is as long as that member's dst. */
-	RONDO_REDUCE_SCATTER = 12,  /* dst, src, op. Likewise. */
+	RONDO_REDUCE_SCATTER = 12,  /* dst, src, op. The result is cut as RONDO_SCATTER cuts. */
 	RONDO_SEND = 13,            /* src, peer, tag */
 	RONDO_RECV = 14,            /* dst, peer, tag */
 	RONDO_RECV_ANY = 15         /* dst, tag */
 };
 
+/* The types of element. */
 enum {
 	RONDO_BOOL = 1, RONDO_INT8, RONDO_INT16, RONDO_INT32, RONDO_INT64,
 	RONDO_UINT8, RONDO_UINT16, RONDO_UINT32, RONDO_UINT64,
 	RONDO_FLOAT16, RONDO_BFLOAT16, RONDO_FLOAT32, RONDO_FLOAT64
 };
 
+/* The ops. */
 enum { RONDO_SUM = 1, RONDO_PROD, RONDO_MIN, RONDO_MAX, RONDO_MEAN, RONDO_AND, RONDO_OR, RONDO_XOR };
 
+/* The flags of a call, which may be combined with |. */
 enum {
 	RONDO_REQUIRE_ALL = 1,  /* Fail with RONDO_ERR_RESIZED rather than leave out a member that has just gone. */
 	RONDO_BY_ID = 2,        /* root and peer are IDs, not ranks. */
@@ -157,7 +160,7 @@ typedef struct {
 	int32_t kind, type, op;
 	int32_t root, peer;
 	int32_t tag;      /* From 0 to 32,767. */
-	int32_t compress; /* The narrower type in which an all-reduce of RONDO_FLOAT32 travels. */
+	int32_t compress; /* RONDO_FLOAT16, RONDO_BFLOAT16 or RONDO_INT8: how an all-reduce of RONDO_FLOAT32 travels. */
 	int32_t size;     /* If set, the call fails with RONDO_ERR_RESIZED unless the group has so many members. */
 	uint32_t flags;
 	int64_t timeout_ms; /* If set, the call fails on every member after this time. */

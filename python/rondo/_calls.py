@@ -26,6 +26,7 @@ class Result:
     """Who took part in a call, by ID. It is the same on every member, and may gain fields."""
 
     epoch: int
+    """Names the membership that the call ended in."""
     contributors: tuple[int, ...]
     """Whose input is in the result, in rank order. For a receive, the sender."""
     lost: tuple[int, ...]
@@ -46,6 +47,7 @@ class Handle:
     """A call in the background. Its arrays are Rondo's until wait() has returned or done() is true."""
 
     def __init__(self, pending: Pending[Result]) -> None:
+        """Handles come from the calls of Group.start."""
         self._pending = pending
 
     def wait(self, timeout: float | None = None) -> Result:
@@ -55,6 +57,7 @@ class Handle:
         return self._pending.result()
 
     def done(self) -> bool:
+        """Tells whether the call has ended, with or without an error, so that wait() would not block."""
         return self._pending.settle(0)
 
     def cancel(self) -> None:
@@ -76,6 +79,7 @@ class Calls(Generic[T]):
     """
 
     def __init__(self, member: Member, overlaps: Overlaps[Array], conclude: Callable[[Pending[Result]], T], *, background: bool) -> None:
+        """Programs name this class only in annotations: its instances are a Group and that group's start."""
         self._member = member
         self._overlaps = overlaps
         self._conclude = conclude

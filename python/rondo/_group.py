@@ -51,6 +51,7 @@ class Group(Calls[Result]):
 
     @property
     def size(self) -> int:
+        """The number of members, or 0 for a joiner before sync."""
         return len(self.members)
 
     @property

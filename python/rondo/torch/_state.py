@@ -85,6 +85,7 @@ class State:
         return {name: item.state_dict() if isinstance(item, _Stateful) else item for name, item in vars(self).items()}
 
     def load_state_dict(self, state: Mapping[str, object]) -> None:
+        """Loads what state_dict has returned. It must have every item of this State."""
         if missing := sorted(vars(self).keys() - state.keys()):
             raise InvalidError(f"rondo: the state to load has no {', '.join(missing)}: give State the same items everywhere")
         for name, value in state.items():
