@@ -34,7 +34,7 @@ func Using(a topology.Algorithm) CallOption { return func(o *callOptions) { o.ch
 // [tensor.TypeInt8] cuts it to 26%, and takes only [Sum] and [Mean]. Each block
 // of 128 elements is scaled by its largest magnitude, and each rounding is off by
 // up to 1/254 of that. A NaN or an infinity makes its whole block NaN.
-// docs/compression.md bounds the error of the result.
+// docs/internals/compression.md bounds the error of the result.
 //
 // With another call, another type or a user-defined op, it fails the call.
 func Compress(wire tensor.DType) CallOption { return func(o *callOptions) { o.chosen.Compress = wire } }

@@ -9,5 +9,5 @@
 // and the survivors share out the dead member's parts. Joiners take parts from the busiest members. Messages and totals
 // have a fixed order, so the result has the same bits for any members, whoever dies and whoever joins.
 //
-// docs/partitioned.md has the costs, the limits and the format on disk.
+// docs/partitioned.md has the costs and the limits, and docs/internals/parts.md the format on disk.
 package parts

@@ -16,7 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-const docsPage = "../docs/algorithms.md"
+const docsPage = "../docs/internals/schedules.md"
 
 var update = flag.Bool("update", false, "rewrite the computed tables in "+docsPage)
 

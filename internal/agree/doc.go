@@ -13,7 +13,7 @@
 //
 // # Where to read
 //
-// docs/protocol.md explains the protocol. A ledger's side of it is in:
+// docs/internals/protocol.md explains the protocol. A ledger's side of it is in:
 //
 //	ledger.go, entry.go      its inputs, and what it needs of a call
 //	log.go, members.go       one group: when its calls start, are held and return

@@ -56,7 +56,7 @@ func TestInt8HasItsTypicalError(t *testing.T) {
 	}
 }
 
-// BenchmarkInt8Error gives the table of errors in docs/compression.md.
+// BenchmarkInt8Error gives the table of errors in docs/internals/compression.md.
 func BenchmarkInt8Error(b *testing.B) {
 	for _, algorithm := range []topology.Algorithm{topology.Halving, topology.Tree, topology.DoubleTree, topology.Ring, topology.Direct} {
 		for _, members := range []int{1, 2, 4, 16, 64, 256} {

@@ -34,7 +34,8 @@ func gradient(id rondo.ID, length int) []float32 {
 	return x
 }
 
-// roundings returns how often an algorithm may round an input on its way to the result, as docs/compression.md has it.
+// roundings returns how often an algorithm may round an input on its way to the result,
+// as docs/internals/compression.md has it.
 func roundings(algorithm topology.Algorithm, members int) int {
 	if slices.Contains([]topology.Algorithm{topology.Tree, topology.Doubling, topology.Halving}, algorithm) {
 		return 1 + bits.Len(uint(members-1))

@@ -9,20 +9,27 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/rondo-go/rondo/tests/internal/manual"
 )
 
-func readFile(t *testing.T, path string) string {
+// pages returns the paths of all the manual's pages.
+func pages(t *testing.T) []string {
 	t.Helper()
-	text, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
+	var all []string
+	for _, pattern := range []string{"../../*.md", "../../docs/*.md", "../../docs/internals/*.md"} {
+		found, err := filepath.Glob(pattern)
+		if err != nil || len(found) == 0 {
+			t.Fatalf("no pages match %s: %v", pattern, err)
+		}
+		all = append(all, found...)
 	}
-	return string(text)
+	return all
 }
 
 func TestTheReadmeShowsTheExampleProgram(t *testing.T) {
-	_, program, _ := strings.Cut(readFile(t, "../../examples/allreduce/main.go"), "\n")
-	if !strings.Contains(readFile(t, "../../README.md"), "```go\n"+program+"```") {
+	_, program, _ := strings.Cut(manual.Read(t, "../../examples/allreduce/main.go"), "\n")
+	if !strings.Contains(manual.Read(t, "../../README.md"), "```go\n"+program+"```") {
 		t.Error("copy examples/allreduce/main.go, less its first line, into README.md")
 	}
 }
@@ -36,17 +43,13 @@ func anchorsOf(page string) (anchors []string) {
 }
 
 func TestTheDocsLinkToWhatExists(t *testing.T) {
-	pages, err := filepath.Glob("../../docs/*.md")
-	if err != nil || len(pages) == 0 {
-		t.Fatalf("no pages: %v", err)
-	}
 	code, link := regexp.MustCompile("(?s)```.*?```|`[^`]*`"), regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
-	for _, page := range append(pages, "../../README.md", "../../CONTRIBUTING.md") {
-		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(readFile(t, page), ""), -1) {
+	for _, page := range pages(t) {
+		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(manual.Read(t, page), ""), -1) {
 			target := filepath.Join(filepath.Dir(page), cmp.Or(match[1], filepath.Base(page)))
 			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", page, err)
-			} else if match[2] != "" && !slices.Contains(anchorsOf(readFile(t, target)), match[2]) {
+			} else if match[2] != "" && !slices.Contains(anchorsOf(manual.Read(t, target)), match[2]) {
 				t.Errorf("%s: %s has no heading %s", page, target, match[2])
 			}
 		}

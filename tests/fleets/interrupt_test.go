@@ -36,7 +36,7 @@ func exchangeHalos(ctx context.Context, g *rondo.Group, step int) (err error) {
 	return err
 }
 
-// haloLine follows the advice of docs/deaths.md. Only rank 1 can see rank 0 die.
+// haloLine follows the advice of docs/failures.md. Only rank 1 can see rank 0 die.
 var haloLine = jobs.NewScenario("halo line", 4, func(ctx context.Context, g *rondo.Group) error {
 	const steps = 20
 	for range 2 {

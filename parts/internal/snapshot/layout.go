@@ -1,4 +1,5 @@
-// Package snapshot turns parts into bytes, and keeps a commit in a file. docs/partitioned.md describes the format.
+// Package snapshot turns parts into bytes, and keeps a commit in a file.
+// docs/internals/parts.md describes the format.
 //
 // Values are stored as the bytes of their memory, so every type that is given to this package must first have passed [Layout].
 package snapshot
