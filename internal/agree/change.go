@@ -31,7 +31,7 @@ type changeDetector interface {
 	silentMembers() []uint64
 	trusts(*peer) bool
 	refusing(*peer) bool
-	slack() time.Duration
+	longestSlack() time.Duration
 }
 
 // notice sums up an Upset message, so that the same is not sent twice in a tick.
@@ -69,7 +69,7 @@ func (c *change) accepted() *pb.Accept   { return c.acceptor.accepted }
 // proposal and its decision, so a leader that stalls there is passed over, even if it
 // answers pings. Its successor may never have seen the proposal, and so takes another's word.
 func (c *change) passedOver() int {
-	return max(int(c.stalled/(c.Timeout/2+c.detector.slack())), c.skipped)
+	return max(int(c.stalled/(c.Timeout/2+c.detector.longestSlack())), c.skipped)
 }
 
 // leader returns the first worker of the view that this one neither suspects nor has passed over.

@@ -19,6 +19,7 @@ type detector struct {
 
 	health    []health      // by peer index
 	delay     time.Duration // how long pings have lately waited for their answers
+	slowest   time.Duration // the longest of the living members' own delays, at the last tick
 	completed uint64        // Effects.Completed, when last read
 
 	// These spare each input a look at all members. The lists may also have peers that have since answered.
@@ -48,6 +49,7 @@ type health struct {
 	quiet     time.Duration // the part of unreached that lies in this epoch
 	pinged    time.Duration // when the last ping of this epoch was sent
 	answered  time.Duration // when the last ping that it answered was sent
+	delay     time.Duration // how long its latest answer took
 
 	seenByOthers time.Duration // when a third worker last said that it is reachable
 	cutOff       time.Duration // for how long only others have reached it
@@ -79,12 +81,18 @@ func (d *detector) reset() {
 	d.toured = 0
 }
 
-// recount brings asking and late up to date.
+// recount brings asking, late and slowest up to date.
 func (d *detector) recount() {
 	d.asking = 0
 	d.late = nil
+	d.slowest = 0
 	for i, p := range d.members() {
-		if h := &d.health[i]; h.asked {
+		h := &d.health[i]
+		// A large view may never ask a worker again, so an old delay says nothing.
+		if !p.dead && (h.asked || d.now-h.pinged < d.Timeout) {
+			d.slowest = max(d.slowest, h.delay)
+		}
+		if h.asked {
 			d.asking++
 			if h.unreached >= d.Timeout/5 {
 				d.late = append(d.late, p)
@@ -109,7 +117,8 @@ func (d *detector) reached(p *peer) bool { return !p.dead && !d.missing(p) }
 
 // trusts reports whether a worker is fit to lead. This worker always trusts itself.
 func (d *detector) trusts(p *peer) bool {
-	patience := d.overdue()
+	// A rival to a leader that is only slow would outbid it before it could finish, and then give way to it again.
+	patience := max(d.overdue(), d.slackFor(d.of(p).delay))
 	if d.large() && d.of(p).answered == never {
 		// A new leader has to connect to everyone, and so would its successor.
 		patience = d.maxSlack()

@@ -6,11 +6,20 @@ import "time"
 // that serve only progress grow with the delay. The lease, and the silence that
 // allows an eviction, do not.
 
-// noteDelay folds the time that an answer took into a moving average.
-func (d *detector) noteDelay(delay time.Duration) { d.delay += (min(delay, d.Timeout) - d.delay) / 4 }
+// noteDelay records the time that a worker's answer took, and folds it into a moving average.
+func (d *detector) noteDelay(from *peer, delay time.Duration) {
+	d.of(from).delay = delay
+	d.delay += (min(delay, d.Timeout) - d.delay) / 4
+}
 
 // slack is how long an answer may take without being news.
-func (d *detector) slack() time.Duration { return min(3*d.delay, d.maxSlack()) }
+func (d *detector) slack() time.Duration { return d.slackFor(d.delay) }
+
+// longestSlack is that of the member that is slowest to answer, which sets the pace of a view change.
+// The average hides one busy worker among prompt ones.
+func (d *detector) longestSlack() time.Duration { return d.slackFor(max(d.delay, d.slowest)) }
+
+func (d *detector) slackFor(delay time.Duration) time.Duration { return min(3*delay, d.maxSlack()) }
 
 func (d *detector) maxSlack() time.Duration { return d.Timeout * 3 / 4 }
 

@@ -32,7 +32,7 @@ type leaseDetector interface {
 	silence(*peer) time.Duration
 	reached(*peer) bool
 	watchingAll() bool
-	slack() time.Duration
+	longestSlack() time.Duration
 }
 
 // grant is how this worker and one other stand to each other's leases, in one epoch.
@@ -136,7 +136,7 @@ func (l *lease) tick(ran time.Duration) {
 		return
 	}
 	l.waited += ran
-	if l.waited < l.Timeout*3/2+2*l.detector.slack() {
+	if l.waited < l.Timeout*3/2+2*l.detector.longestSlack() {
 		return
 	}
 	departed := runs(l.change.accepted().GetDecision().GetDelta().GetDeparted())

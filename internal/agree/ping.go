@@ -103,7 +103,7 @@ func (d *detector) onPong(from *peer, pong *pb.Pong) {
 	sent := min(time.Duration(pong.GetSent()), d.now)
 	if h.asked {
 		d.asking--
-		d.noteDelay(d.now - max(sent, 0))
+		d.noteDelay(from, d.now-max(sent, 0))
 	}
 	greeted := h.asked && h.answered == never
 	h.asked = false

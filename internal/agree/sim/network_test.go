@@ -77,11 +77,14 @@ type barrier struct {
 	held  []func()
 }
 
+const laggardsTurn = timeout * 35 / 100
+
 type network struct {
 	barriers  []*barrier
 	firewalls int           // while there is one, every new connection is refused
 	storms    int           // while there is one, messages are lost, repeated and delayed
 	slowness  time.Duration // added to every control message's way, as on busy hosts
+	laggard   *worker       // a worker whose program is so busy that it sends and receives in bursts
 }
 
 func (n *network) barrier(from, to *worker, k kind) *barrier {
@@ -91,6 +94,14 @@ func (n *network) barrier(from, to *worker, k kind) *barrier {
 		}
 	}
 	return nil
+}
+
+// slownessBetween makes the laggard's messages, both ways, wait for the end of its turn.
+func (s *world) slownessBetween(from, to *worker) time.Duration {
+	if from == s.laggard || to == s.laggard {
+		return laggardsTurn - s.now%laggardsTurn
+	}
+	return s.slowness
 }
 
 // raise puts up a barrier for a time.
@@ -139,7 +150,7 @@ func (s *world) transmit(from, to *worker, k kind, msg *pb.Control) {
 	}
 	switch {
 	case s.storms == 0:
-		s.after(s.slowness+s.latency(), to, deliver)
+		s.after(s.slownessBetween(from, to)+s.latency(), to, deliver)
 	case s.chance(0.25):
 	default:
 		s.after(s.upTo(pick(s, time.Millisecond, beat/10, beat)), to, deliver)

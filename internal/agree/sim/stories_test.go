@@ -301,6 +301,28 @@ func TestAnswersTooLateForALeaseStillKeepTheJob(t *testing.T) {
 	}
 }
 
+// The leader answers in bursts, as a busy program does, so that it looks missing between them.
+func TestALeaderThatIsOnlySlowHasNoRival(t *testing.T) {
+	for _, n := range []int{3, 6, 12} {
+		tell(t, 10, idle(n), func(s story) {
+			leader, victim := s.workers[0], s.workers[n-1]
+			s.laggard = leader
+			s.wait(2 * timeout)
+			rivals := 0
+			s.raise(&barrier{stops: func(from, _ *worker, k kind) bool {
+				if k == prepare && from != leader {
+					rivals++
+				}
+				return false
+			}}, deadline)
+			s.crash(victim)
+			s.wait(4 * timeout)
+			s.requireJobOf(s.allBut(victim))
+			s.require(rivals == 0, "other workers opened ballots, with %d messages", rivals)
+		})
+	}
+}
+
 func TestASendThatNobodyReceivedFails(t *testing.T) {
 	job := idle(2)
 	job.replicas = 1
