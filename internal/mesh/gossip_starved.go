@@ -2,6 +2,7 @@ package mesh
 
 import (
 	"encoding/binary"
+	"math/rand/v2"
 	"time"
 
 	"github.com/hashicorp/memberlist"
@@ -23,7 +24,11 @@ const starvedKind = 1
 func (g *gossip) announceStarved(delay time.Duration) {
 	self := g.node.self.Id
 	note, _ := binary.Append(nil, binary.BigEndian, starvedNote{starvedKind, self, delay}) // Its size is fixed.
-	for _, address := range g.node.peers.undeadAddresses() {
+	addresses := g.node.peers.undeadAddresses()
+	// A starved goroutine is often preempted after one datagram, so that must not always go to the same worker.
+	first := rand.IntN(len(addresses) + 1)
+	for i := range addresses {
+		address := addresses[(first+i)%len(addresses)]
 		to := &memberlist.Node{Addr: address.Addr().AsSlice(), Port: address.Port()}
 		_ = g.list.SendBestEffort(to, note) // The next beat repeats it.
 	}

@@ -2,6 +2,7 @@ package mesh
 
 import (
 	"context"
+	"math"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -12,9 +13,9 @@ import (
 const (
 	// beatsPerTimeout is prime, so that beats seldom fall together with the worker's other timers.
 	beatsPerTimeout = 7
-	// beaters is how many goroutines take turns at the beats. Of the goroutines that timers wake together only the last
-	// runs at once, and the others queue. So there are spares for the beats that fall due meanwhile.
-	beaters = 8
+	// triesPerBeat is how many timers are set for each beat, spread over one timeout. Of the goroutines that timers wake
+	// together only the last runs at once, and even that one queues if it is preempted. So another must soon try again.
+	triesPerBeat = 32
 )
 
 // A pulse reports when this process is starved: it runs, but its goroutines wait long for their turn.
@@ -27,7 +28,8 @@ const (
 type pulse struct {
 	timeout time.Duration
 	report  func(delay time.Duration) // It must not wait for another goroutine.
-	last    atomic.Pointer[moment]    // The latest beat.
+	last    atomic.Pointer[moment]    // The latest beat that was finished.
+	timers  []*time.Timer             // Each beat puts all of them off, so in a healthy process only the first ever fires.
 
 	// A scout goes through the run queue, to time the wait.
 	scout   chan struct{}
@@ -49,12 +51,24 @@ func newPulse(timeout time.Duration, report func(delay time.Duration)) *pulse {
 	return p
 }
 
+// start must return before any other goroutine calls beat.
 func (p *pulse) start(group *tasks.Group) {
-	beats := time.NewTicker(max(p.timeout/beatsPerTimeout, time.Millisecond))
-	context.AfterFunc(group.Context(), beats.Stop)
-	group.Start(func(ctx context.Context) { each(ctx, p.scout, p.lap) })
-	for range beaters {
-		group.Start(func(ctx context.Context) { each(ctx, beats.C, p.beat) })
+	attempt := func() {
+		if group.Context().Err() == nil {
+			p.beat()
+		}
+	}
+	for range triesPerBeat {
+		p.timers = append(p.timers, time.AfterFunc(math.MaxInt64, attempt))
+	}
+	p.setTimers()
+	group.Start(p.runScout)
+}
+
+func (p *pulse) setTimers() {
+	next := max(p.timeout/beatsPerTimeout, time.Millisecond)
+	for i, timer := range p.timers {
+		timer.Reset(next + time.Duration(i)*(p.timeout/triesPerBeat))
 	}
 }
 
@@ -65,14 +79,16 @@ func (p *pulse) beat() {
 		return
 	}
 	now := present()
-	if !p.last.CompareAndSwap(last, now) {
-		return
-	}
-	if delay := max(p.scoutsDelay(now), p.lateness(last, now)); delay >= p.timeout/10 {
-		p.report(delay)
-	}
+	delay := max(p.scoutsDelay(now), p.lateness(last, now))
 	if p.leftAt.CompareAndSwap(nil, now) {
 		p.scout <- struct{}{}
+	}
+	if delay >= p.timeout/10 {
+		p.report(delay)
+	}
+	// A beat that was preempted on the way here has been overtaken, or else has only now done its work.
+	if p.last.CompareAndSwap(last, now) {
+		p.setTimers()
 	}
 }
 
@@ -98,13 +114,16 @@ func (p *pulse) lap() {
 	p.leftAt.Store(nil)
 }
 
-// each calls do for each signal, until ctx ends.
-func each[T any](ctx context.Context, signals <-chan T, do func()) {
+// runScout also stops the timers in the end.
+func (p *pulse) runScout(ctx context.Context) {
 	for {
 		select {
-		case <-signals:
-			do()
+		case <-p.scout:
+			p.lap()
 		case <-ctx.Done():
+			for _, timer := range p.timers {
+				timer.Stop()
+			}
 			return
 		}
 	}

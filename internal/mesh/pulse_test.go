@@ -53,6 +53,26 @@ func TestAPulseReportsAScoutThatIsStillQueueing(t *testing.T) {
 	})
 }
 
+func TestABeatThatIsHeldUpIsSoonMadeByAnother(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		group := tasks.New()
+		reported := make(chan time.Time)
+		p := newPulse(time.Hour, func(time.Duration) {
+			reported <- time.Now()
+			<-group.Context().Done() // As if it were preempted before it had told everyone.
+		})
+		p.lastLap.Store(int64(time.Hour))
+		p.leftAt.Store(present()) // The scout never comes back.
+		p.start(group)
+		first := <-reported
+		if gap := (<-reported).Sub(first); gap != time.Hour/triesPerBeat {
+			t.Errorf("the next try came after %v, want %v", gap, time.Hour/triesPerBeat)
+		}
+		group.Stop()
+		group.Wait()
+	})
+}
+
 func TestALateBeatCountsOnlyIfTheProcessWasComputing(t *testing.T) {
 	p := newPulse(beatsPerTimeout*time.Second, nil)
 	last := &moment{wall: time.Now()}

@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rondo-go/rondo/internal/race"
 	"github.com/rondo-go/rondo/tests/internal/procs"
 	"github.com/rondo-go/rondo/tests/internal/scale"
 )
@@ -20,10 +19,6 @@ type load struct {
 func chooseLoad() load {
 	if *scale.Long {
 		return load{goroutines: 300, processors: 2, lasts: 15 * time.Second, timeout: 5 * time.Second}
-	}
-	if race.Enabled {
-		// With 50, turns have lasted longer than the timeout here, which a view change is not sure to bear.
-		return load{goroutines: 20, processors: 1, lasts: 4 * time.Second, timeout: time.Second}
 	}
 	return load{goroutines: 50, processors: 1, lasts: 4 * time.Second, timeout: time.Second}
 }
@@ -55,9 +50,9 @@ func TestABusyWorkerStays(t *testing.T) {
 	}
 }
 
-// Both of these need a view change, in which the busy worker has to vote. They run alone: beside another busy
-// worker, this one's turns would outlast the failure timeout, which is more than a view change is sure to bear.
+// Both of these need a view change, in which the busy worker has to vote.
 func TestAJobGoesOnWhileAWorkerIsBusy(t *testing.T) {
+	t.Parallel()
 	t.Run("after a kill", func(t *testing.T) {
 		workers, load := startJob(t, 3)
 		makeBusy(workers[0], load.goroutines)
