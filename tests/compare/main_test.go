@@ -22,7 +22,7 @@ var (
 	alone       = flag.Bool("alone", false, "in BenchmarkSpeed and BenchmarkCrowded, run no MPI")
 	cellPattern = flag.String("cells", "", "time only the cells that match this regular expression; they are named as in all-reduce/shm/2x1/4KiB, for 2 workers of 1 replica")
 	python      = flag.String("python", "python3", "a Python that has torch")
-	chartPath   = flag.String("chart", "", "write the chart of BenchmarkSpeed/AllReduce to this SVG file")
+	chartsDir   = flag.String("charts", "", "the directory to which BenchmarkSpeed and BenchmarkNetwork write their charts, if all their cells and peers run")
 )
 
 func TestMain(m *testing.M) { procs.Main(m) }

@@ -107,6 +107,28 @@ func largeCrossings(b *testing.B) {
 		}
 		printRow(c.names(), row)
 	}
+	if !*alone && *cellPattern == "" {
+		raced := slices.DeleteFunc(crossings, func(c crossing) bool { return c.collective != "all-reduce" })
+		chartOfShares(raced, contenders, shares).save(b, "links.svg")
+	}
+}
+
+func chartOfShares(crossings []crossing, contenders []networkContender, shares map[crossing]samples[string]) barChart {
+	chart := barChart{
+		title:     "A large all-reduce: the share of an emulated link’s rate that is used",
+		subtitle:  "Rondo has TLS on, and the others do not; nobody is tuned for the link",
+		value:     func(i, j int) float64 { return shares[crossings[i]].median(contenders[j].name) },
+		label:     func(share float64) string { return percent([]float64{share}) },
+		level:     100,
+		levelName: "The link’s rate",
+	}
+	for _, c := range crossings {
+		chart.cases = append(chart.cases, c.Link.String())
+	}
+	for _, contender := range contenders {
+		chart.series = append(chart.series, contender.name)
+	}
+	return chart
 }
 
 func percent(values []float64) string {

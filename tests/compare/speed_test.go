@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"os"
 	"slices"
 	"testing"
 
@@ -43,16 +42,22 @@ func (s *summary) allReduce(b *testing.B) {
 	s.add("shm, 4 B and 4 KiB", ratios("shm", sizes[:2]...))
 	s.add("shm, 256 KiB to 64 MiB", ratios("shm", sizes[2:]...))
 	s.add("tcp, 4 B to 64 MiB", ratios("tcp", sizes...))
-	if *chartPath == "" {
-		return
-	}
 	if *alone || *cellPattern != "" {
-		b.Fatal("the chart needs every cell and a peer: leave out -alone and -cells")
+		return // The chart needs every cell and a peer.
 	}
-	svg := chart(func(transport string, size int) float64 { return stat.GeometricMean(ratios(transport, size), nil) })
-	if err := os.WriteFile(*chartPath, svg, 0o644); err != nil {
-		b.Fatal(err)
+	chart := barChart{
+		title:     "All-reduce: the best MPI’s time over Rondo’s (higher is better)",
+		subtitle:  "float32 sum; geometric mean over 2 and 4 workers, out of place and in place",
+		series:    lanes,
+		value:     func(size, lane int) float64 { return stat.GeometricMean(ratios(lanes[lane], sizes[size]), nil) },
+		label:     times,
+		level:     1,
+		levelName: "Best MPI",
 	}
+	for _, size := range sizes {
+		chart.cases = append(chart.cases, sizeName(size))
+	}
+	chart.save(b, "speed.svg")
 }
 
 // replicas races two workers against as many MPI ranks as they have replicas.
