@@ -38,12 +38,15 @@ type member struct {
 
 	namesMu sync.Mutex
 	names   map[uint64]uint64 // How often NewGroup was given each name and list, by their hash.
+
+	directory directory
 }
 
 // A Group is one replica's place in a group, as its callers see it. It is safe for concurrent use. A nil group has no
 // members, and its calls fail.
 type Group struct {
 	*member
+	name string                     // What NewGroup was given, if that made it.
 	seen atomic.Pointer[agree.Team] // Nil until a joiner is admitted.
 
 	mu      sync.Mutex
@@ -128,6 +131,7 @@ func (g *Group) Close() error {
 	case g.world:
 		return g.replica.Leave()
 	}
+	g.directory.remove(g)
 	return g.replica.Close(g.Team().Group)
 }
 

@@ -109,6 +109,7 @@ func (g *Group) NewGroup(ctx context.Context, name string, ids []int, o Options)
 	uses := g.names[origin]
 	g.namesMu.Unlock()
 	child := g.derive(childID(origin, uses), 1, members)
+	child.name = name
 	c := newCall(ctx, child, newGroup, o)
 	c.barrier()
 	c.detail = fmt.Sprintf("%q", name)
@@ -116,6 +117,7 @@ func (g *Group) NewGroup(ctx context.Context, name string, ids []int, o Options)
 		_ = child.Close() // It fails only if the replica has ended, which err says too.
 		return nil, err
 	}
+	g.directory.add(child)
 	return child, nil
 }
 
