@@ -9,6 +9,13 @@ import (
 	"strings"
 )
 
+// DTensorJobs returns the addresses or /bns/ names that DTENSOR_JOBS lists, as
+// given, or nil if it is not set. Unlike [Resolve] it reads no other variable,
+// so it serves a process that is not one of the job's clients.
+func DTensorJobs(getenv func(string) string) ([]string, error) {
+	return optional(getenv, "DTENSOR_JOBS", parseDTensorJobs)
+}
+
 // parseDTensorJobs returns the entries as given. They are addresses, or /bns/
 // names, which must be in task order.
 func parseDTensorJobs(text string) ([]string, error) {
@@ -31,7 +38,7 @@ func parseDTensorJobs(text string) ([]string, error) {
 func isBNS(job string) bool { return strings.HasPrefix(job, "/bns/") }
 
 func readDTensor(e env, s settings) (Config, error) {
-	jobs, err := optional(e, "DTENSOR_JOBS", parseDTensorJobs)
+	jobs, err := DTensorJobs(e)
 	if err != nil {
 		return Config{}, err
 	}

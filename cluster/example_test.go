@@ -40,3 +40,22 @@ func ExampleParseDevice() {
 	// /task:1/device:GPU:0
 	// cannot place work on /task:1/device:GPU:0: Rondo's devices are CPUs, so name a CPU
 }
+
+// This starts no job. To start one, give the resolver to a strategy's Launcher.
+func ExampleSpec_Resolver() {
+	spec := cluster.Spec{"chief": {"a:2222"}, "worker": {"b:2222", "c:2222"}}
+	resolver, err := spec.Resolver("worker", 1)
+	if err != nil {
+		log.Fatal(err)
+	}
+	c, err := cluster.Resolve(resolver)
+	if err != nil {
+		log.Fatal(err)
+	}
+	replicas, err := c.GlobalDevices(2)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("worker", c.Rank, "of", c.Workers, "with", len(replicas), "replicas in sync")
+	// Output: worker 2 of 3 with 6 replicas in sync
+}

@@ -43,6 +43,9 @@ var launchers = [...]launcher{
 // variables supply what a launcher lacks. With none of these the process is a
 // job of one. An environment that is half set, contradicts itself, or has more
 // than 16,384 workers is an error that names the variable.
+//
+// TF_CONFIG and DTENSOR_JOBS name the jobs that tasks and devices belong to.
+// Under the others RONDO_DEVICE_JOB may, in place of "worker".
 func Resolve(getenv func(string) string) (Config, error) {
 	e := env(getenv)
 	s, err := readSettings(e)
@@ -55,6 +58,9 @@ func Resolve(getenv func(string) string) (Config, error) {
 		return Config{}, err
 	}
 	c.Source = l.source
+	if c.Spec == nil {
+		c.Task.job = cmp.Or(s.deviceJob, c.Task.job)
+	}
 	if len(s.join) > 0 {
 		c.JoinSource = "RONDO_JOIN"
 	} else if len(c.Join) > 0 {

@@ -14,6 +14,7 @@ type settings struct {
 	bind, advertise string
 	listen          address // What bind says.
 	job, secret     string
+	deviceJob       string // The job in the names of tasks and devices, if it is not the default.
 }
 
 func readSettings(e env) (s settings, err error) {
@@ -29,6 +30,9 @@ func readSettings(e env) (s settings, err error) {
 		return s, err
 	}
 	if s.hosts, err = optional(e, "RONDO_HOSTS", parseHosts); err != nil {
+		return s, err
+	}
+	if s.deviceJob, err = optional(e, "RONDO_DEVICE_JOB", parseJobName); err != nil {
 		return s, err
 	}
 	if s.listen, err = optional(e, "RONDO_BIND", parseBind); err != nil {

@@ -249,6 +249,8 @@ func TestRunRefusesBadArguments(t *testing.T) {
 		"-n 2 --kill 0@1 true":           "RANK@DELAY",
 		"-n 2 --kill 0@-1s true":         "RANK@DELAY",
 		"-n 2 --kill 2@1s true":          "numbered 0 to 1",
+		"-n 2 --job-name a/task:1 true":  "use a letter",
+		"-n 2 --job-name= true":          "use a letter",
 		"-n 2 --transport udp true":      "auto, remoting, tcp, shm",
 		"-n 2 --transport= true":         "auto, remoting, tcp, shm",
 		"-n 2 --algorithm guessing true": "ring",

@@ -248,3 +248,18 @@ func TestFunctionsExample(t *testing.T) {
 	p.Await(`Swap on /job:worker/replica:0/task:1/device:CPU:0: \[4 3 2 1\] \[1 2 3 4\]$`)
 	p.Succeeds()
 }
+
+var callerOrServer = role("caller-or-server", func(ctx context.Context, p process) error {
+	if p.g.Rank() > 0 {
+		return p.Serve(ctx)
+	}
+	results, err := p.call(ctx, "XTimesTwoInt32", nil, tensor.Vector[int32](1, 2, 3, 4))
+	fmt.Println(results)
+	return err
+})
+
+func TestFunctionReachesJobLocalhostUnderRondoRun(t *testing.T) {
+	p := procs.Start(t, procs.Build(t, "cmd/rondo").With("run", "-n", "2", "--job-name", "localhost", "--").With(callerOrServer...))
+	p.Await(`\[\[2 4 6 8\]\]$`)
+	p.Succeeds()
+}
