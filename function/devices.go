@@ -54,12 +54,9 @@ func (d directory) byReplica(id uint32) (device, bool) {
 // resolve returns the device that a full or partial name means to a caller: of
 // those that fit, the nearest, and of those the first.
 func (d directory) resolve(target string, caller device) (device, error) {
-	want, err := cluster.ParseDevice(target)
-	if err == nil {
-		err = want.CheckPlacement()
-	}
+	want, err := parseTarget(target)
 	if err != nil {
-		return device{}, fmt.Errorf("%w: %w", ErrUnknownDevice, err)
+		return device{}, err
 	}
 	fitting := slices.DeleteFunc(slices.Clone(d), func(dev device) bool { return !dev.answersTo(want) })
 	if len(fitting) == 0 {
@@ -70,6 +67,18 @@ func (d directory) resolve(target string, caller device) (device, error) {
 		return device{}, fmt.Errorf("%w %v: the job has %s", ErrUnknownDevice, want, listSome(names))
 	}
 	return slices.MinFunc(fitting, func(a, b device) int { return caller.distance(a) - caller.distance(b) }), nil
+}
+
+// parseTarget reads a full or partial name that a CPU could have.
+func parseTarget(target string) (cluster.Device, error) {
+	name, err := cluster.ParseDevice(target)
+	if err == nil {
+		err = name.CheckPlacement()
+	}
+	if err != nil {
+		return cluster.Device{}, fmt.Errorf("%w: %w", ErrUnknownDevice, err)
+	}
+	return name, nil
 }
 
 // answersTo reports whether the device's name has every part of a partial one.

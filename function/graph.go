@@ -22,6 +22,29 @@ const (
 	attrTarget      = "_target"
 )
 
+// Graph returns the graph that [Runtime.Instantiate] would send to a device, with
+// no job running. The target is a full name, since there is no job to complete
+// it. The incarnation in the graph is 0, since only a running device has one.
+func (l Library) Graph(name, target string, attrs Attrs) (*pb.FunctionGraph, error) {
+	if err := l.check(); err != nil {
+		return nil, err
+	}
+	in, err := l.instantiate(name, attrs)
+	if err != nil {
+		return nil, err
+	}
+	d, err := parseTarget(target)
+	if err != nil {
+		return nil, err
+	}
+	task, _ := d.Task()
+	index, _ := d.Index()
+	if d.String() != fmt.Sprintf("/job:%s/replica:0/task:%d/device:CPU:%d", d.Job(), task, index) {
+		return nil, fmt.Errorf("%w %.128q: with no job running, give a full name such as /job:worker/replica:0/task:1/device:CPU:0", ErrUnknownDevice, target)
+	}
+	return buildGraph(in, device{name: d}), nil
+}
+
 // buildGraph returns the graph that receives a function's arguments on a
 // device, calls it, and sends its results.
 func buildGraph(in *instance, target device) *pb.FunctionGraph {

@@ -38,12 +38,41 @@ func TestFunctionGraphOfSwap(t *testing.T) {
 		}
 	}
 
+	incarnation := graphs[0].GetNodes()[0].GetAttrs()["send_device_incarnation"].GetInt()
+	want := graphOfSwap(target, incarnation)
+	if diff := cmp.Diff(want, graphs[0], protocmp.Transform()); diff != "" {
+		t.Errorf("the graph (-want +got):\n%s", diff)
+	}
+	if incarnation == 0 || slices.Contains(graphs[1].GetSendKeys(), want.GetSendKeys()[0]) {
+		t.Errorf("two lives of the device share the incarnation %x", incarnation)
+	}
+}
+
+func TestFunctionGraphWithNoJob(t *testing.T) {
+	library, attrs := newProbe().library(), attrsOf(tensor.TypeFloat32)
+	want := graphOfSwap("/job:a/replica:0/task:0/device:CPU:0", 0)
+	for _, target := range []string{"/job:a/replica:0/task:0/device:CPU:0", "/job:a/replica:0/task:0/cpu:0"} {
+		got, err := library.Graph("Swap", target, attrs)
+		if diff := cmp.Diff(want, got, protocmp.Transform()); err != nil || diff != "" {
+			t.Errorf("the graph for %s: %v (-want +got):\n%s", target, err, diff)
+		}
+	}
+	for target, phrase := range map[string]string{"": "full name", "/task:1": "full name", "/job:a/replica:0/task:0/gpu:0": "CPUs"} {
+		_, err := library.Graph("Swap", target, attrs)
+		fails(t, err, function.ErrUnknownDevice, phrase)
+	}
+	_, err := library.Graph("Nothing", targetDevice, nil)
+	fails(t, err, function.ErrUnknownFunction)
+	_, err = library.Graph("Swap", targetDevice, nil)
+	fails(t, err, function.ErrInvalidArgument, "T is missing")
+}
+
+func graphOfSwap(target string, incarnation int64) *pb.FunctionGraph {
 	type attrs = map[string]*pb.FunctionAttr
 	text := func(s string) *pb.FunctionAttr {
 		return &pb.FunctionAttr{Value: &pb.FunctionAttr_Text{Text: []byte(s)}}
 	}
 	float := &pb.FunctionAttr{Value: &pb.FunctionAttr_Type{Type: uint32(tensor.TypeFloat32)}}
-	incarnation := graphs[0].GetNodes()[0].GetAttrs()["send_device_incarnation"].GetInt()
 	edge := func(name, op, typeAttr, tensorName string, inputs ...string) *pb.FunctionNode {
 		return &pb.FunctionNode{Name: name, Op: op, Inputs: inputs, Device: target, Attrs: attrs{
 			typeAttr: float, "tensor_name": text(tensorName), "send_device": text(target), "recv_device": text(target),
@@ -54,7 +83,7 @@ func TestFunctionGraphOfSwap(t *testing.T) {
 	key := func(name string) string {
 		return fmt.Sprintf("%s;%016x;%[1]s;%[3]s", target, uint64(incarnation), name)
 	}
-	want := &pb.FunctionGraph{
+	return &pb.FunctionGraph{
 		Nodes: []*pb.FunctionNode{
 			edge("_recv_i0_0", "_Recv", "tensor_type", "i0"),
 			edge("_recv_i1_1", "_Recv", "tensor_type", "i1"),
@@ -64,11 +93,5 @@ func TestFunctionGraphOfSwap(t *testing.T) {
 		},
 		SendKeys: []string{key("i0"), key("i1")},
 		RecvKeys: []string{key("o0"), key("o1")},
-	}
-	if diff := cmp.Diff(want, graphs[0], protocmp.Transform()); diff != "" {
-		t.Errorf("the graph (-want +got):\n%s", diff)
-	}
-	if incarnation == 0 || slices.Contains(graphs[1].GetSendKeys(), key("i0")) {
-		t.Errorf("two lives of the device share the incarnation %x", incarnation)
 	}
 }
