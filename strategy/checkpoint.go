@@ -89,6 +89,9 @@ func (s *Strategy) Restore(ctx context.Context, path string) (restored bool, err
 	if err != nil || latest[0] == nil {
 		return false, err
 	}
+	if err := s.adopt(*latest[0]); err != nil {
+		return false, err
+	}
 	for local, g := range s.groups {
 		s.install(*latest[0], local, g.Rank() == 0)
 	}
@@ -119,7 +122,10 @@ func (s *Strategy) load(path string) (*state, error) {
 	if err != nil {
 		return nil, err
 	}
-	maps.DeleteFunc(st.values, func(name string, _ tensor.Tensor) bool { return s.variables[name] == nil })
+	maps.DeleteFunc(st.values, func(name string, _ tensor.Tensor) bool {
+		_, lazy := st.lazy[name]
+		return s.variables[name] == nil && !lazy
+	})
 	err = s.checkFits(st)
 	st.foreign = nil // Nothing uses them, and they may be large.
 	return &st, err

@@ -16,7 +16,7 @@ const (
 	maxPrefetch = 1024
 )
 
-// Dataset is input that [Steps] deals out among the replicas. Its position is
+// Dataset is input that [Steps] or [Dataset.Next] deals out among the replicas. Its position is
 // part of the strategy's state, under its name. Every worker makes the same
 // datasets, before the first step.
 type Dataset[T any] struct {
@@ -63,15 +63,25 @@ type Position struct {
 	// Step is the number of steps, over all epochs.
 	Step int
 	// Samples is how many samples of the current epoch were used: 0 when one has
-	// just ended.
+	// just ended, unless the step went on into the next under [SpanEpochs].
 	Samples int
 }
 
 // DatasetOption sets up a dataset. Every worker must give the same ones.
 type DatasetOption func(*input)
 
-// Epochs goes through the data n times rather than once. No batch spans two epochs.
+// Epochs goes through the data n times rather than once. The last batch of each
+// epoch may be short, unless [SpanEpochs] or [DropRemainder] is given.
 func Epochs(n int) DatasetOption { return func(in *input) { in.epochs = n } }
+
+// SpanEpochs fills an epoch's last batch from the next epoch, so that only the
+// very last batch can be short: 5 samples, 2 epochs and a global batch of 4 give
+// batches of 4, 4 and 2. It is for [FromSlice] and [FromSeq].
+func SpanEpochs() DatasetOption { return func(in *input) { in.spansEpochs = true } }
+
+// DropRemainder leaves out the samples that do not fill a global batch, at the end
+// of each epoch or, with [SpanEpochs], of the last. It is for [FromSlice] and [FromSeq].
+func DropRemainder() DatasetOption { return func(in *input) { in.dropsRemainder = true } }
 
 // Shuffle gives each epoch of [FromSlice] another order, which the seed decides.
 func Shuffle(seed uint64) DatasetOption { return func(in *input) { in.seed = &seed } }
@@ -150,6 +160,8 @@ func newDataset[T any](in *input, source Source[T]) (*Dataset[T], error) {
 		err = fmt.Errorf("a prefetch of %d steps: ask for 1 to %d", in.prefetch, maxPrefetch)
 	case in.seed != nil && in.kind != sliceInput:
 		err = errors.New("only a slice can be shuffled: have the source order its values by InputContext.Epoch")
+	case (in.spansEpochs || in.dropsRemainder) && in.kind == pipelinesInput:
+		err = errors.New("SpanEpochs and DropRemainder need a global batch: have the source of FromPipelines make the batches that it should")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("strategy: dataset %q: %w", in.name, err)

@@ -30,6 +30,9 @@ type input struct {
 	onHost      bool
 	late        bool // it was made after the place that admits joiners
 
+	spansEpochs    bool
+	dropsRemainder bool
+
 	at cursor
 
 	// The replicas that were last counted, and how many each worker has.
@@ -85,12 +88,14 @@ func (in *input) begun() cursor {
 }
 
 // advanced returns the cursor after a step that took so much of each pipeline.
-func (at cursor) advanced(taken []int, ended []bool) cursor {
+// Of that, earlier samples came from epochs before the cursor's own.
+func (at cursor) advanced(taken []int, ended []bool, earlier int) cursor {
 	at.Used, at.Ended = slices.Clone(at.Used), slices.Clone(at.Ended)
 	for p := range taken {
 		at.Used[p] += taken[p]
 		at.Ended[p] = at.Ended[p] || ended[p]
 	}
+	at.Used[0] -= earlier
 	if sum(taken) > 0 {
 		at.Step++
 	}

@@ -3,21 +3,23 @@ package strategy
 import "fmt"
 
 // RuntimeConfig holds the settings that TensorFlow derives for one worker's
-// runtime. Rondo needs none to be applied: they are for a runtime that a program
-// embeds, and for comparing the two.
+// runtime. It is only for comparison with TensorFlow: nothing in Rondo reads it,
+// and changing it changes nothing in the job.
 type RuntimeConfig struct {
-	// Leader is the task that led at the start. A joiner does not know it, and keeps the given one.
+	// Leader is the task that led at the start. A joiner does not know it, and keeps
+	// the given one. It does not follow deaths, as [Strategy.IsChief] does.
 	Leader string
-	// DeviceFilters are the tasks on whose devices the worker places work.
+	// DeviceFilters names this worker's task, whose devices are [Strategy.Devices].
+	// It does not limit the targets of package function.
 	DeviceFilters []string
-	// Fusion is whether small collectives are packed into one call, and FusedOps
-	// says which.
+	// Fusion and FusedOps always say that reductions alone are packed into one
+	// call. In Rondo only [Gradients] does that, and its BucketBytes sets how.
 	Fusion   bool
 	FusedOps []string
 }
 
-// Configure returns a configuration with the strategy's settings in place of
-// those given: work stays on this worker, and only reductions are fused.
+// Configure returns the given settings as TensorFlow's strategy would rewrite
+// them for this worker. It is only for comparison, and configures nothing.
 func (s *Strategy) Configure(given RuntimeConfig) RuntimeConfig {
 	filter := "/job:" + s.job.Task.Job()
 	if task, numbered := s.job.Task.Task(); numbered {

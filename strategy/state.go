@@ -26,6 +26,9 @@ const (
 	keySaves    = keyPrefix + "saves"
 	keyInputs   = keyPrefix + "inputs"
 	keyChecksum = keyPrefix + "crc32c"
+	// keyLazy is there only if some variable is lazy. It is outside the checksum,
+	// so that a reader that does not know it can still open the file.
+	keyLazy = keyPrefix + "lazy"
 	// keyTerms is only in what a joiner is given.
 	keyTerms = keyPrefix + "terms"
 )
@@ -34,6 +37,7 @@ const (
 type state struct {
 	values  map[string]tensor.Tensor
 	cursors map[string]cursor
+	lazy    map[string]recipe
 	saves   int64
 	terms   terms // nil in a checkpoint
 	// foreign has the tensors of a file whose types Rondo lacks.
@@ -41,7 +45,12 @@ type state struct {
 }
 
 func (s *Strategy) stateWith(values map[string]tensor.Tensor) state {
-	st := state{values: values, cursors: map[string]cursor{}, saves: s.saves}
+	st := state{values: values, cursors: map[string]cursor{}, lazy: map[string]recipe{}, saves: s.saves}
+	for name, v := range s.variables {
+		if v.lazy {
+			st.lazy[name] = v.recipe()
+		}
+	}
 	for name, in := range s.inputs {
 		st.cursors[name] = in.at
 	}
@@ -67,7 +76,8 @@ func (s *Strategy) checkFits(st state) error {
 			return fmt.Errorf("its dataset %q does not match this program's: %w", name, err)
 		}
 	}
-	return nil
+	_, err := s.lacking(st)
+	return err
 }
 
 // install gives a replica its part of a state that fits. The first also takes
@@ -94,14 +104,20 @@ func (st state) parts() ([][]byte, error) {
 		keyVersion: formatVersion, keySaves: strconv.FormatInt(st.saves, 10), keyInputs: string(inputs),
 	}}
 	f.Metadata[keyChecksum] = checksum(f)
-	if st.terms != nil {
-		encoded, err := json.Marshal(st.terms)
-		if err != nil {
-			return nil, err
-		}
-		f.Metadata[keyTerms] = string(encoded)
+	if err := errors.Join(putUnlessEmpty(f, keyTerms, st.terms), putUnlessEmpty(f, keyLazy, st.lazy)); err != nil {
+		return nil, err
 	}
 	return safetensors.Encode(f)
+}
+
+// putUnlessEmpty adds a JSON object to a file's metadata.
+func putUnlessEmpty[V any](f safetensors.File, key string, object map[string]V) error {
+	if len(object) == 0 {
+		return nil
+	}
+	encoded, err := json.Marshal(object)
+	f.Metadata[key] = string(encoded)
+	return err
 }
 
 func (st state) write(w io.Writer) error {
@@ -148,6 +164,9 @@ func readState(r io.Reader, size int64) (state, error) {
 	}
 	if err := json.Unmarshal([]byte(cmp.Or(f.Metadata[keyTerms], "null")), &st.terms); err != nil {
 		return st, fmt.Errorf("it is corrupt: %s: %w", keyTerms, err)
+	}
+	if err := json.Unmarshal([]byte(cmp.Or(f.Metadata[keyLazy], "null")), &st.lazy); err != nil {
+		return st, fmt.Errorf("it is corrupt: %s: %w", keyLazy, err)
 	}
 	return st, nil
 }

@@ -1,6 +1,7 @@
 package strategy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -18,15 +19,16 @@ import (
 // dealt out again and fn runs anew, so fn should change nothing but variables:
 // other effects belong in the body of the loop, which sees only steps that stand.
 //
-// The first dataset that a program passes to Steps admits joiners before each of
-// its steps, unless [Strategy.Sync] was called first. A joiner runs the program
-// from its start, and enters the loop at the step that the others have reached.
+// The first dataset that a program passes to Steps, or calls [Dataset.Next] on,
+// admits joiners before each of its steps, unless [Strategy.Sync] was called first.
+// A joiner runs the program from its start, and enters the loop at the step that
+// the others have reached.
 // If its variables or datasets differ from the job's, it alone gets an error.
 //
 // Under a [Preemption], the steps of any dataset may end with [ErrPreempted].
 func Steps[T, R any](ctx context.Context, d *Dataset[T], fn func(context.Context, *Replica, Batch[T]) (R, error)) iter.Seq2[PerReplica[R], error] {
 	return func(yield func(PerReplica[R], error) bool) {
-		st := &stepper[T, R]{input: d.in, stream: d.stream, fn: fn}
+		st := &stepper[T, R]{input: d.in, stream: d.stream, fn: fn, caller: "Steps", changes: d.in.s.variables}
 		defer st.finish()
 		for {
 			results, err := st.next(ctx)
@@ -37,17 +39,19 @@ func Steps[T, R any](ctx context.Context, d *Dataset[T], fn func(context.Context
 	}
 }
 
-// stepper is one call of Steps.
+// stepper is one call of Steps or Next.
 type stepper[T, R any] struct {
 	*input
-	stream *stream[T]
-	fn     func(context.Context, *Replica, Batch[T]) (R, error)
+	stream  *stream[T]
+	fn      func(context.Context, *Replica, Batch[T]) (R, error)
+	caller  string               // for messages
+	changes map[string]*variable // what fn may change, including what it adds
 }
 
 // next returns the results of the next step that stands, or nil at the end.
 func (st *stepper[T, R]) next(ctx context.Context) (PerReplica[R], error) {
 	s := st.s
-	if err := s.checkOutermost("Steps"); err != nil {
+	if err := s.checkOutermost(st.caller); err != nil {
 		return nil, err
 	}
 	for {
@@ -62,7 +66,7 @@ func (st *stepper[T, R]) next(ctx context.Context) (PerReplica[R], error) {
 		}
 		var results PerReplica[R]
 		var after cursor
-		redo, err := s.transact(func() (err error) {
+		redo, err := s.transact(st.changes, func() (err error) {
 			results, after, err = st.attempt(ctx)
 			return err
 		})
@@ -86,7 +90,14 @@ func (st *stepper[T, R]) next(ctx context.Context) (PerReplica[R], error) {
 // finish closes the stream unless a later call of Steps can go on with it. A
 // slice loses nothing by that, and its owner may want to change it meanwhile.
 func (st *stepper[T, R]) finish() {
-	if st.kind == sliceInput || !st.stream.resumable(st.at.Epoch) {
+	if st.kind == sliceInput {
+		st.stream.close()
+	}
+	st.closeIfSpent()
+}
+
+func (st *stepper[T, R]) closeIfSpent() {
+	if !st.stream.resumable(st.at.Epoch) {
 		st.stream.close()
 	}
 }
@@ -98,17 +109,17 @@ func (st *stepper[T, R]) attempt(ctx context.Context) (results PerReplica[R], af
 	}
 	at := st.begun()
 	own := st.spanOf(at, st.s.groups[0].Rank())
-	samples, last, failure := st.read(ctx, at, own)
+	samples, at, got, failure := st.gather(ctx, at, own)
 	results, err = Run(ctx, st.s, func(ctx context.Context, r *Replica) (none R, err error) {
 		if failure != nil {
 			return none, st.unreadable(failure)
 		}
-		t, err := st.tally(ctx, r, len(at.Used), own.pipeline, reading{len(samples), last})
+		t, err := st.tally(ctx, r, len(at.Used), own.pipeline, got)
 		if err != nil {
 			return none, err
 		}
 		if r.local == 0 {
-			after = at.advanced(t.taken, t.ended)
+			after = at.advanced(t.taken, t.ended, got.earlier)
 		}
 		total := sum(t.taken)
 		if total == 0 {
@@ -125,7 +136,7 @@ func (st *stepper[T, R]) read(ctx context.Context, at cursor, own span) (samples
 		return nil, false, nil
 	}
 	wanted := InputContext{Epoch: at.Epoch, Replicas: at.Replicas, Pipelines: len(at.Used), Pipeline: own.pipeline}
-	samples, last, err = st.stream.read(ctx, wanted, own, st.prefetch)
+	samples, last, err = st.stream.read(ctx, wanted, own, cmp.Or(st.globalBatch, own.count), st.prefetch)
 	st.s.hasRead = st.s.hasRead || err == nil
 	return samples, last, err
 }

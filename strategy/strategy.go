@@ -1,6 +1,7 @@
 package strategy
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -37,6 +38,27 @@ func (s *Strategy) String() string { return "CollectiveAllReduceStrategy" }
 // Size returns the number of replicas in sync, on all workers, as of the last
 // collective call. It is 0 on a joiner that has yet to be admitted.
 func (s *Strategy) Size() int { return s.groups[0].Size() }
+
+// Workers counts the workers that are in the job now. It is collective, since
+// workers may have different numbers of replicas.
+func (s *Strategy) Workers(ctx context.Context) (int, error) {
+	var counts PerReplica[int]
+	err := s.steadily(func() (err error) {
+		counts, err = Run(ctx, s, func(ctx context.Context, r *Replica) (int, error) {
+			count := []int{0}
+			if r.local == 0 {
+				count[0] = 1
+			}
+			_, err := rondo.AllReduce(ctx, r.Group(), count, count, rondo.Sum, rondo.Named("Workers"))
+			return count[0], err
+		})
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	return counts[0], nil
+}
 
 // IsChief reports whether this worker has replica 0. If the chief dies, the
 // next worker takes its place.

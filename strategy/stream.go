@@ -14,11 +14,11 @@ type stream[T any] struct {
 }
 
 // read returns a span of one of the source's streams, and whether that ends with it.
-func (s *stream[T]) read(ctx context.Context, wanted InputContext, own span, ahead int) (values []T, last bool, err error) {
+func (s *stream[T]) read(ctx context.Context, wanted InputContext, own span, chunkSize, ahead int) (values []T, last bool, err error) {
 	s.impatient = ctx.Done()
 	if s.reader == nil || s.reader.opened != wanted || own.from < s.reader.base {
 		s.close()
-		s.reader = openReader(context.WithoutCancel(ctx), s.source, wanted, own.from, own.count, ahead)
+		s.reader = openReader(context.WithoutCancel(ctx), s.source, wanted, own.from, chunkSize, ahead)
 	}
 	return s.reader.read(ctx, own.from, own.count)
 }

@@ -7,40 +7,65 @@ import (
 	"math"
 	"strconv"
 	"time"
+
+	"github.com/rondo-go/rondo/strategy/internal/tfevents"
 )
 
-// SummaryWriter writes records for plotting, as JSON Lines, from replica 0 alone.
-type SummaryWriter struct{ w io.Writer }
+// SummaryWriter writes records for plotting, from replica 0 alone. Every worker
+// should have one, since any of them may become the chief.
+type SummaryWriter struct {
+	w      io.Writer
+	events *tfevents.Log // If it is not nil, it takes the place of w.
+}
 
-// NewSummaryWriter returns a writer to w. Every worker should have one, since
-// any of them may become the chief.
-func NewSummaryWriter(w io.Writer) *SummaryWriter { return &SummaryWriter{w} }
-
-// Scalar writes a line such as
+// NewSummaryWriter returns a writer of JSON Lines to w, such as
 //
 //	{"name":"loss","step":3,"value":0.25,"time":"2026-01-02T15:04:05.999Z"}
 //
-// on replica 0, and does nothing on the others. JSON has no numbers for "NaN",
-// "+Inf" and "-Inf", so those are strings. Within [Steps] the line is written
-// once the step stands, and it is Steps that reports an error.
+// JSON has no numbers for "NaN", "+Inf" and "-Inf", so those are strings.
+func NewSummaryWriter(w io.Writer) *SummaryWriter { return &SummaryWriter{w: w} }
+
+// NewTensorBoardWriter returns a writer of the event files that TensorBoard
+// reads, which hold values as float32. Make one for a directory on each worker.
+// It needs no flushing or closing.
+//
+// Each chief makes a file of its own in dir with its first record, and dir too
+// if need be. TensorBoard joins the files into one curve. A job that starts again,
+// afresh or from a checkpoint, replaces the points from its first step on.
+func NewTensorBoardWriter(dir string) *SummaryWriter {
+	return &SummaryWriter{events: &tfevents.Log{Dir: dir}}
+}
+
+// Scalar writes a record on replica 0, and does nothing on the others. Within
+// [Steps] it is written once the step stands, and it is Steps that reports an error.
 func (s *SummaryWriter) Scalar(r *Replica, name string, step int, value float64) error {
 	if r.Rank() != 0 {
 		return nil
 	}
-	number := strconv.FormatFloat(value, 'g', -1, 64)
-	if math.IsNaN(value) || math.IsInf(value, 0) {
-		number = strconv.Quote(number)
-	}
-	record := struct {
-		Name  string          `json:"name"`
-		Step  int             `json:"step"`
-		Value json.RawMessage `json:"value"`
-		Time  time.Time       `json:"time"`
-	}{name, step, json.RawMessage(number), time.Now().UTC()}
+	point := tfevents.Scalar{Name: name, Step: step, Value: value, Time: time.Now().UTC()}
+	firstChief := r.Group().ID() == 0
 	return r.run.s.onceItStands(func() error {
-		if err := json.NewEncoder(s.w).Encode(record); err != nil {
+		if err := s.write(point, firstChief); err != nil {
 			return fmt.Errorf("strategy: writing summary %q: %w", name, err)
 		}
 		return nil
 	})
+}
+
+// write lets only a job's first chief replace earlier points. One that takes over
+// goes on where the last stopped, so it has none to replace.
+func (s *SummaryWriter) write(point tfevents.Scalar, firstChief bool) error {
+	if s.events != nil {
+		return s.events.Write(point, firstChief)
+	}
+	number := strconv.FormatFloat(point.Value, 'g', -1, 64)
+	if math.IsNaN(point.Value) || math.IsInf(point.Value, 0) {
+		number = strconv.Quote(number)
+	}
+	return json.NewEncoder(s.w).Encode(struct {
+		Name  string          `json:"name"`
+		Step  int             `json:"step"`
+		Value json.RawMessage `json:"value"`
+		Time  time.Time       `json:"time"`
+	}{point.Name, point.Step, json.RawMessage(number), point.Time})
 }

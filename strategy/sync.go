@@ -110,7 +110,13 @@ func (h *handover) UnmarshalBinary(data []byte) error {
 	if err := h.own.checkAgainst(st.terms); err != nil {
 		return err
 	}
+	// The replicas take turns, since the first to come adds the lazy variables.
+	h.s.mu.Lock()
+	defer h.s.mu.Unlock()
 	if err := h.s.checkFits(st); err != nil {
+		return err
+	}
+	if err := h.s.adopt(st); err != nil {
 		return err
 	}
 	h.s.install(st, h.local, false)

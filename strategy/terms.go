@@ -36,7 +36,9 @@ func (s *Strategy) terms() terms {
 	}
 	all["the program"] = term{Properties: map[string]string{"place that admits joiners": place, "use of Preemption": fmt.Sprint(s.notice != nil)}}
 	for name, v := range s.variables {
-		all[fmt.Sprintf("variable %q", name)] = v.term()
+		if !v.lazy { // A joiner is given those, and need not have made them.
+			all[fmt.Sprintf("variable %q", name)] = v.term()
+		}
 	}
 	for _, in := range s.inputs {
 		all[in.subject()] = in.term()
@@ -61,6 +63,8 @@ func (in *input) term() term {
 	if in.kind != pipelinesInput {
 		properties["global batch"] = fmt.Sprint(in.globalBatch)
 	}
+	properties["use of SpanEpochs"] = fmt.Sprint(in.spansEpochs)
+	properties["use of DropRemainder"] = fmt.Sprint(in.dropsRemainder)
 	if in.kind == sliceInput {
 		properties["length"] = fmt.Sprint(in.length)
 		properties["Shuffle seed"] = "none"

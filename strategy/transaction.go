@@ -3,11 +3,11 @@ package strategy
 import "errors"
 
 // transact runs one attempt at a step. The step stands if it succeeds and the
-// members are the same after it; otherwise the variables get their values back.
+// members are the same after it; otherwise the given variables get their values back.
 // It returns redo if the members changed, whatever else went wrong: an error
 // that the change did not cause will come again.
-func (s *Strategy) transact(step func() error) (redo bool, err error) {
-	for _, v := range s.variables {
+func (s *Strategy) transact(variables map[string]*variable, step func() error) (redo bool, err error) {
+	for _, v := range variables {
 		v.backUp()
 	}
 	size := s.Size()
@@ -16,7 +16,7 @@ func (s *Strategy) transact(step func() error) (redo bool, err error) {
 	s.stepping = false
 	redo = s.Size() != size && s.gone() == nil
 	if err != nil || redo {
-		for _, v := range s.variables {
+		for _, v := range variables {
 			v.rollBack()
 		}
 	}

@@ -28,6 +28,9 @@ type variable struct {
 	onRead    *rondo.Op // nil if it is mirrored
 	trainable *bool     // nil for the default of its kind
 	backup    PerReplica[[]byte]
+
+	initPerReplica bool
+	lazy           bool // LazyVariable made it, here or in the job that it came from
 }
 
 // VariableOption sets up a variable. Every worker must give the same ones.
@@ -38,6 +41,11 @@ type VariableOption func(*variable)
 // its copy with it.
 func SyncOnRead(op rondo.Op) VariableOption { return func(v *variable) { v.onRead = &op } }
 
+// InitPerReplica has each copy of a [SyncOnRead] variable keep the value that init
+// gave it, in place of the first replica's. A joiner's copy does not come from
+// init: it starts as [Strategy.Sync] describes.
+func InitPerReplica() VariableOption { return func(v *variable) { v.initPerReplica = true } }
+
 // Trainable says whether [Gradients] accepts the variable. By default a mirrored
 // variable is trainable and a sync-on-read one is not.
 func Trainable(trainable bool) VariableOption { return func(v *variable) { v.trainable = &trainable } }
@@ -45,20 +53,33 @@ func Trainable(trainable bool) VariableOption { return func(v *variable) { v.tra
 // NewVariable makes a variable, of at most 4 GiB, under a name that is new to
 // the strategy. The empty shape is that of a scalar. If init is not nil, it fills
 // each replica's copy, which comes zeroed. Then all copies take the value of the
-// first replica's.
+// first replica's, unless [InitPerReplica] is given.
 //
-// Make all variables before the first step. On a joiner init is not called,
-// because the value comes from the job.
+// Make all variables before the first step, or else with [LazyVariable]. On a
+// joiner init is not called, because the value comes from the job.
 func NewVariable[T rondo.Element](ctx context.Context, s *Strategy, name string, shape []int,
 	init func(r *Replica, data []T), opts ...VariableOption,
 ) (*Variable[T], error) {
+	return create(ctx, newVariable(s, name, opts), shape, init)
+}
+
+func newVariable(s *Strategy, name string, opts []VariableOption) *variable {
 	v := &variable{s: s, name: name}
 	for _, opt := range opts {
 		if opt != nil {
 			opt(v)
 		}
 	}
-	refusal := v.allocate(tensor.DTypeOf[T](), shape)
+	return v
+}
+
+// create gives a new variable its memory and its first value, and adds it to its strategy.
+func create[T rondo.Element](ctx context.Context, v *variable, shape []int, init func(*Replica, []T)) (*Variable[T], error) {
+	s := v.s
+	refusal := v.check(tensor.DTypeOf[T]())
+	if refusal == nil {
+		refusal = v.allocate(tensor.DTypeOf[T](), shape)
+	}
 	err := refusal
 	if !s.joining() {
 		err = s.run(ctx, func(r *Replica) error {
@@ -69,27 +90,41 @@ func NewVariable[T rondo.Element](ctx context.Context, s *Strategy, name string,
 			if init != nil {
 				init(r, data)
 			}
-			return broadcastFirst(ctx, r.Group(), data, rondo.Named(fmt.Sprintf("%s variable %q of shape %v", v.kind(), name, shape)))
+			description := fmt.Sprintf("%s variable %q of shape %v", v.kind(), v.name, shape)
+			if v.initPerReplica {
+				// No data travels, but replicas that make different variables still get a mismatch.
+				return broadcastFirst(ctx, r.Group(), data[:0], rondo.Named(description+" with InitPerReplica"))
+			}
+			return broadcastFirst(ctx, r.Group(), data, rondo.Named(description))
 		})
 	}
 	if err != nil {
 		return nil, err
 	}
-	s.variables[name] = v
+	if s.stepping {
+		v.backUp() // The step under way may yet be undone.
+	}
+	s.variables[v.name] = v
 	return &Variable[T]{v}, nil
 }
 
-func (v *variable) allocate(t tensor.DType, shape []int) error {
+func (v *variable) check(t tensor.DType) error {
 	switch op := v.onRead; {
 	case !safetensors.ValidName(v.name):
 		return fmt.Errorf("strategy: %q cannot name a variable in a checkpoint: use other text", v.name)
 	case v.s.variables[v.name] != nil:
 		return fmt.Errorf("strategy: there is already a variable %q: give each its own name", v.name)
+	case op == nil && v.initPerReplica:
+		return fmt.Errorf("strategy: variable %q is mirrored, so its copies cannot start from different values: add SyncOnRead", v.name)
 	case op == nil:
 	case !slices.Contains([]rondo.Op{rondo.Sum, rondo.Mean, rondo.Min, rondo.Max}, *op),
 		t == tensor.TypeBool, *op == rondo.Mean && !isFloat(t):
 		return fmt.Errorf("strategy: variable %q cannot be read as the %v of %v: use sum, min or max of numbers, or mean of floats", v.name, *op, t)
 	}
+	return nil
+}
+
+func (v *variable) allocate(t tensor.DType, shape []int) error {
 	for range v.s.groups {
 		zeros, err := tensor.Zeros(t, shape...)
 		if err != nil {
@@ -188,9 +223,6 @@ func (v *variable) backUp() {
 }
 
 func (v *variable) rollBack() {
-	if len(v.backup) == 0 {
-		return // It was made during the step.
-	}
 	for local := range v.copies {
 		bulk.Copy(v.on(local), v.backup[local%len(v.backup)])
 	}

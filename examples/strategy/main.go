@@ -1,7 +1,7 @@
 // Strategy is a tour of data-parallel training. It fits y = 3x + 2, alone or as
 // any number of workers, of which any may be killed or preempted:
 //
-//	go run ./cmd/rondo run -n 3 ./examples/strategy -checkpoint fit.safetensors
+//	go run ./cmd/rondo run -n 3 ./examples/strategy -checkpoint fit.safetensors -logdir logs
 package main
 
 import (
@@ -24,6 +24,7 @@ var (
 	replicas   = flag.Int("replicas", 2, "replicas in each worker")
 	epochs     = flag.Int("epochs", 10, "passes over the data")
 	checkpoint = flag.String("checkpoint", "", "file to resume from, and to save after each epoch and on SIGTERM to all")
+	logdir     = flag.String("logdir", "", "directory in which to write the loss for TensorBoard, in place of printing it")
 	grace      = flag.Duration("grace", 30*time.Second, "the time from SIGTERM until a worker is killed")
 )
 
@@ -62,6 +63,9 @@ func train(ctx context.Context, s *strategy.Strategy) error {
 	}
 
 	m := model{line, strategy.NewSummaryWriter(os.Stdout), data}
+	if *logdir != "" {
+		m.summaries = strategy.NewTensorBoardWriter(*logdir)
+	}
 	for _, err := range strategy.Steps(ctx, data, m.step) {
 		if errors.Is(err, strategy.ErrPreempted) {
 			fmt.Printf("stopped after %d steps: %v\n", data.Position().Step, err)
@@ -112,7 +116,7 @@ func (m model) step(ctx context.Context, r *strategy.Replica, batch strategy.Bat
 	return loss, err
 }
 
-// summarize writes the loss of the whole batch, from replica 0.
+// summarize writes the loss of the whole batch, from replica 0. It is called for each epoch's first.
 func (m model) summarize(ctx context.Context, r *strategy.Replica, step int, loss float64) error {
 	sums, err := r.AllReduce(ctx, rondo.Sum, tensor.Scalar(loss))
 	if err != nil {

@@ -143,6 +143,8 @@ func TestStrategyTurnsAwayAJoinerThatDiffers(t *testing.T) {
 		{usual, func(c *workerSetup) { c.length = 41 }, "length is 41 here and 40"},
 		{usual, func(c *workerSetup) { c.epochs = 3 }, "epochs is 3 here and 2"},
 		{usual, func(c *workerSetup) { *c = stream() }, "kind is FromSeq here and FromSlice"},
+		{usual, func(c *workerSetup) { c.other = strategy.SpanEpochs() }, "SpanEpochs is true here and false"},
+		{usual, func(c *workerSetup) { c.other = strategy.DropRemainder() }, "DropRemainder is true here and false"},
 		{usual, func(c *workerSetup) { c.testLength = 2 }, `"test", the length is 2 here and 3`},
 		{usual, func(c *workerSetup) { c.testLength = 0 }, `the job has dataset "test"`},
 		{usual, func(c *workerSetup) { c.testFirst = true }, `admits joiners is the steps of dataset "test" here`},
@@ -216,6 +218,8 @@ func TestStrategyFoundersThatDifferGetAnError(t *testing.T) {
 		"seed 6":          func(c *workerSetup) { c.shuffle = strategy.Shuffle(6) },
 		"seed 5":          func(c *workerSetup) { c.shuffle = nil },
 		"length 41":       func(c *workerSetup) { c.length = 41 },
+		"SpanEpochs":      func(c *workerSetup) { c.other = strategy.SpanEpochs() },
+		"DropRemainder":   func(c *workerSetup) { c.other = strategy.DropRemainder() },
 		"batch 4":         func(c *workerSetup) { c.batch = 4 },
 		"SyncOnRead(sum)": func(c *workerSetup) { c.extraOptions = append(c.extraOptions, strategy.SyncOnRead(rondo.Sum)) },
 	} {

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rondo-go/rondo"
+	"github.com/rondo-go/rondo/cluster"
 	"github.com/rondo-go/rondo/internal/harness"
 	"github.com/rondo-go/rondo/internal/mesh"
 	"github.com/rondo-go/rondo/strategy"
@@ -70,7 +71,7 @@ type tableCase struct {
 }
 
 func table() []tableCase {
-	return slices.Concat(replicaCases(), valueCases(), inputCases())
+	return slices.Concat(replicaCases(), valueCases(), variableCases(), inputCases(), batchCases())
 }
 
 // launch runs cases one after the other, so each also shows that the
@@ -139,6 +140,20 @@ func TestStrategyTableAcrossProcesses(t *testing.T) {
 				w.Succeeds()
 			}
 		})
+	}
+}
+
+func TestStrategyStartsFromASpec(t *testing.T) {
+	ctx := harness.With(t.Context(), harness.Hooks{Attach: mesh.NewFabric().Attach})
+	spec := cluster.Spec{"chief": {"127.0.0.1:1"}, "worker": {"127.0.0.1:2", "127.0.0.1:3"}}
+	var workers errgroup.Group
+	for worker := range 3 {
+		p := place{workers: 3, chief: true, replicas: 2, worker: worker}
+		l := &strategy.Launcher{Resolver: must(spec.Resolver(p.task()))}
+		workers.Go(func() error { return launch(ctx, l, p, []tableCase{{"IDs", checkIDs}, {"Configure", checkConfigure}}) })
+	}
+	if err := workers.Wait(); err != nil {
+		t.Fatal(err)
 	}
 }
 

@@ -26,6 +26,7 @@ func replicaCases() []tableCase {
 		{"Misuse", checkMisuse},
 		{"RuntimeConfiguration", checkConfigure},
 		{"Summary", checkSummary},
+		{"EventFile", checkEventFile},
 		{"Copy", checkClone},
 		{"Name", func(_ context.Context, s *strategy.MultiWorkerMirrored, _ place) {
 			expect("name", fmt.Sprint(s), "CollectiveAllReduceStrategy")
