@@ -88,8 +88,8 @@ func (d *detector) recount() {
 	d.slowest = 0
 	for i, p := range d.members() {
 		h := &d.health[i]
-		// A large view may never ask a worker again, so an old delay says nothing.
-		if !p.dead && (h.asked || d.now-h.pinged < d.Timeout) {
+		// An old delay says nothing of a worker that is no longer asked, or that no longer answers.
+		if !p.dead && h.unreached < d.Timeout && (h.asked || d.now-h.pinged < d.Timeout) {
 			d.slowest = max(d.slowest, h.delay)
 		}
 		if h.asked {

@@ -112,6 +112,19 @@ func TestTheSmallSideOfALargeViewStops(t *testing.T) {
 	})
 }
 
+func TestAnAnswerThatWasOnceSlowDoesNotKeepTheSmallSideGoing(t *testing.T) {
+	tell(t, 5, idle(12), func(s story) {
+		s.freeze(s.workers[0], timeout*7/10)
+		s.wait(4 * timeout)
+		side := s.workers[6:9]
+		s.partition(side, bothWays, everything, deadline)
+		s.wait(timeout * 5 / 2)
+		for _, w := range side {
+			s.require(errors.Is(w.err, agree.ErrNoQuorum), "%v has %v, want ErrNoQuorum", w, w.err)
+		}
+	})
+}
+
 // connections counts the pairs of workers that have one.
 func (s story) connections() (ends int) {
 	for _, w := range s.workers {
