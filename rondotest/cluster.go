@@ -34,6 +34,8 @@ type Cluster struct {
 
 	atChunk, atViewChange trigger
 	deadlock              sync.Once
+	// grace is how long a deadlock must last before it fails the test.
+	grace time.Duration
 
 	mu      sync.Mutex
 	workers []*worker
@@ -48,7 +50,10 @@ type Cluster struct {
 // fn may run before Start returns. To use the cluster there, call [From].
 func Start(t testing.TB, n int, fn func(context.Context, *rondo.Group) error, opts ...rondo.Option) *Cluster {
 	t.Helper()
-	return StartProgram(t, n, running(fn), opts...)
+	c := newCluster(t, running(fn), opts)
+	c.grace = graceForTimers()
+	c.foundByRank(n)
+	return c
 }
 
 // running returns the program that calls [rondo.Run] with fn.
@@ -105,6 +110,11 @@ func (c *Cluster) found(n int, own func(worker int) rondo.Option) {
 	}
 }
 
+func (c *Cluster) foundByRank(n int) {
+	c.t.Helper()
+	c.found(n, func(rank int) rondo.Option { return rondo.WithRank(rank, n) })
+}
+
 type clusterKey struct{}
 
 // From returns the cluster of the replica that was given ctx, or nil if it is
@@ -156,7 +166,10 @@ func (c *Cluster) worker(i int) *worker {
 // If the job deadlocks meanwhile, Err fails the test with who waits for whom, and kills all workers. It counts only waits
 // that nothing else can end: no open call has a context that the program derived, such as one with a deadline, and each
 // goroutine of the programs, or that the test has started since the cluster, waits for a call or a [sync.WaitGroup].
-// It cannot see a [time.AfterFunc] that has yet to fire, so end such a wait from a goroutine that sleeps instead.
+//
+// It cannot see a [time.AfterFunc] that has yet to fire, or a goroutine that is older than the cluster. So in a cluster from
+// [Start] or [Run] it logs the deadlock at once, and fails the test only if that lasts another 20 s, or just over an hour of
+// a bubble's time. In one from [StartProgram] or [StartPeers] it fails at once. A goroutine that sleeps is always waited for.
 func (c *Cluster) Err(worker int) error {
 	w := c.worker(worker)
 	c.await(w)

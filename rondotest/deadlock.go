@@ -18,14 +18,36 @@ const (
 	// that never held at the same time.
 	looks = 3
 
+	// Go shows no pending timers, so a job that looks deadlocked may yet be freed by a time.AfterFunc. Tests that use Start
+	// or Run could rely on that before deadlocks were detected, so they fail only after a grace. On the real clock that
+	// outlasts the default stall warning, which such a test may wait for. A bubble's hour takes a few seconds.
+	realGrace = 20 * time.Second
+	fakeGrace = time.Hour + time.Minute
+
 	timerHint = "(if a time.AfterFunc is meant to end this wait, use a goroutine that sleeps, since timers cannot be seen)"
 )
+
+func graceForTimers() time.Duration {
+	if time.Now().UTC().Year() == 2000 { // A synctest bubble's clock starts then.
+		return fakeGrace
+	}
+	return realGrace
+}
+
+// A standstill is a job in which every replica has an open call, and none of those can end unless a program makes another.
+// The zero value stands for any other job.
+type standstill struct {
+	// waits says who waits for whom.
+	waits string
+	// begun counts the calls of all replicas, so that the same waits in later calls are another standstill.
+	begun uint64
+}
 
 // await waits for a worker to end. If the job is deadlocked it fails the test, and kills all workers.
 func (c *Cluster) await(w *worker) {
 	ticker := time.NewTicker(lookInterval)
 	defer ticker.Stop()
-	var last string
+	var last standstill
 	for seen := 0; ; {
 		select {
 		case <-w.done:
@@ -36,41 +58,58 @@ func (c *Cluster) await(w *worker) {
 		// is done more seldom once nothing has changed for a while.
 		seen++
 		due := seen >= looks && (seen < 4*looks || seen%(4*looks) == 0)
-		blocked := last != "" && due && c.programsAreBlocked()
-		if waits := c.describeStandstill(); waits != last {
-			last = waits
+		blocked := last.waits != "" && due && c.programsAreBlocked()
+		if now := c.findStandstill(); now != last {
+			last = now
 			seen = 1
-		} else if blocked {
+		} else if blocked && c.outlastsGrace(w, now) {
 			c.deadlock.Do(func() {
-				c.t.Errorf("rondotest: deadlock: every replica waits for another\n%s\n%s", waits, timerHint)
+				c.t.Errorf("rondotest: deadlock: every replica waits for another\n%s\n%s", now.waits, timerHint)
 				c.killAll()
 			})
 		}
 	}
 }
 
-// describeStandstill says who waits for whom, if every replica has an open call and none of those can end unless a program
-// makes another. Otherwise it returns "".
-func (c *Cluster) describeStandstill() string {
+// outlastsGrace logs what looks like a deadlock, and reports whether the same one holds once the grace is over.
+func (c *Cluster) outlastsGrace(w *worker, found standstill) bool {
+	if c.grace == 0 {
+		return true
+	}
+	fmt.Fprintf(&c.output, "rondotest: deadlock, which fails the test unless a timer ends it within %v\n%s\n", c.grace, found.waits)
+	select {
+	case <-w.done:
+		return false
+	case <-time.After(c.grace):
+		return c.programsAreBlocked() && c.findStandstill() == found
+	}
+}
+
+func (c *Cluster) findStandstill() standstill {
 	replicas := c.gatherWaits()
 	byID := map[uint32]harness.Waits{}
+	var found standstill
 	for _, r := range replicas {
 		if len(r.Calls) == 0 || slices.ContainsFunc(r.Contexts, c.mayEnd) {
-			return ""
+			return standstill{}
 		}
 		byID[r.Replica] = r
+		for _, calls := range r.Begun {
+			found.begun += calls
+		}
 	}
 	var lines []string
 	for _, r := range replicas {
 		for _, call := range r.Calls {
 			whom := awaited(call, r.Replica, byID)
 			if whom == "" {
-				return ""
+				return standstill{}
 			}
 			lines = append(lines, fmt.Sprintf("replica %d waits for %s in %s", r.Replica, whom, call.What))
 		}
 	}
-	return strings.Join(lines, "\n")
+	found.waits = strings.Join(lines, "\n")
+	return found
 }
 
 // gatherWaits returns nil if a fault or a view change is under way.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/rondo-go/rondo"
+	"github.com/rondo-go/rondo/internal/race"
 	"github.com/rondo-go/rondo/rondotest"
 	"github.com/rondo-go/rondo/strategy"
 )
@@ -48,6 +49,21 @@ func expectDeadlock(t *testing.T, failures []string, lines ...string) {
 			t.Errorf("%s\ndoes not say: %s", failures[0], line)
 		}
 	}
+}
+
+// firstDeadlock is a test's log, which notes the first report of a deadlock.
+type firstDeadlock struct {
+	start time.Time
+	after time.Duration
+	text  string
+}
+
+func (l *firstDeadlock) Write(p []byte) (int, error) {
+	if l.text == "" && strings.HasPrefix(string(p), "rondotest: deadlock") {
+		l.after = time.Since(l.start)
+		l.text = string(p)
+	}
+	return len(p), nil
 }
 
 func TestADeadlockFailsTheTestWithWhoWaitsForWhom(t *testing.T) {
@@ -94,10 +110,13 @@ func TestADeadlockFailsTheTestWithWhoWaitsForWhom(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				start := time.Now()
-				expectDeadlock(t, withT(func(t *fakeT) { rondotest.Run(t, 3, c.fn) }), c.lines...)
-				if took := time.Since(start); took > time.Second {
-					t.Errorf("it took %v", took)
+				log := &firstDeadlock{start: time.Now()}
+				expectDeadlock(t, withT(func(t *fakeT) {
+					t.output = log
+					rondotest.Start(t, 3, c.fn).WithGrace(5 * time.Second).Wait()
+				}), c.lines...)
+				if log.after == 0 || log.after > time.Second || !strings.Contains(log.text, c.lines[0]) {
+					t.Errorf("after %v it logged %q", log.after, log.text)
 				}
 			})
 		})
@@ -194,4 +213,91 @@ func TestAGoroutineOfTheTestMayEndADeadlock(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	})
+}
+
+func TestADeadlockInABubbleFailsRunAfterAnHour(t *testing.T) {
+	if race.Enabled {
+		t.Skip("the hour takes too long under the race detector")
+	}
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		expectDeadlock(t, withT(func(t *fakeT) { rondotest.Run(t, 2, receiveFromNext) }))
+		if took := time.Since(start); took <= time.Hour || took > time.Hour+2*time.Minute {
+			t.Errorf("it took %v", took)
+		}
+	})
+}
+
+func TestADeadlockOfAProgramFailsTheTestAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		expectDeadlock(t, withT(func(t *fakeT) {
+			rondotest.StartProgram(t, 2, func(ctx context.Context, opts ...rondo.Option) error {
+				return rondo.Run(ctx, func(_ context.Context, g *rondo.Group) error { return receiveFromNext(ctx, g) }, opts...)
+			}).Wait()
+		}))
+		if took := time.Since(start); took > time.Second {
+			t.Errorf("it took %v", took)
+		}
+	})
+}
+
+// Each of these passed before deadlocks were detected, and must go on doing so.
+func TestWhatCannotBeSeenMayEndADeadlock(t *testing.T) {
+	patient := rondo.WithFailureTimeout(10 * time.Minute)
+	expectFreed := func(t *testing.T, c *rondotest.Cluster) {
+		if err := c.Err(1); !errors.Is(err, rondo.ErrResized) {
+			t.Errorf("got %v", err)
+		}
+	}
+	timerOfTheTest := func(t *testing.T, delay time.Duration) {
+		c := rondotest.Start(t, 2, receiveFromNext, patient)
+		time.AfterFunc(delay, func() { c.Kill(0) })
+		expectFreed(t, c)
+	}
+	t.Run("a timer on the real clock", func(t *testing.T) { timerOfTheTest(t, 1500*time.Millisecond) })
+	for name, test := range map[string]func(*testing.T){
+		"a timer of the test": func(t *testing.T) { timerOfTheTest(t, 2*time.Minute) },
+		"a goroutine older than the cluster": func(t *testing.T) {
+			started := make(chan *rondotest.Cluster, 1)
+			go func() {
+				time.Sleep(time.Minute)
+				(<-started).Kill(0)
+			}()
+			c := rondotest.Start(t, 2, receiveFromNext, patient)
+			started <- c
+			expectFreed(t, c)
+		},
+		"a timer of a replica that has not asked for the cluster": func(t *testing.T) {
+			rondotest.Run(t, 2, func(ctx context.Context, g *rondo.Group) error {
+				time.AfterFunc(time.Minute, func() { rondotest.From(ctx).Kill(0) })
+				if err := receiveFromNext(ctx, g); !errors.Is(err, rondo.ErrResized) {
+					return err
+				}
+				return nil
+			}, patient)
+		},
+		"timers that end the same wait again and again": func(t *testing.T) {
+			c := rondotest.Start(t, 2, func(ctx context.Context, g *rondo.Group) error {
+				for range 3 {
+					var sender sync.WaitGroup
+					sender.Add(1)
+					time.AfterFunc(7*time.Second, func() {
+						defer sender.Done()
+						_ = sendToPrevious(ctx, g) // The receiver sees what goes wrong.
+					})
+					if err := receiveFromNext(ctx, g); err != nil {
+						return err
+					}
+					sender.Wait()
+				}
+				return nil
+			})
+			if err := errors.Join(c.WithGrace(10 * time.Second).Wait()...); err != nil {
+				t.Error(err)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) { synctest.Test(t, test) })
+	}
 }

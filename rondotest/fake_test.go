@@ -13,11 +13,12 @@ type fakeT struct {
 	testing.TB
 	failures []string
 	cleanups []func()
+	output   io.Writer
 }
 
 // withT runs a test, and returns its failures.
 func withT(test func(*fakeT)) []string {
-	t, done := &fakeT{}, make(chan struct{})
+	t, done := &fakeT{output: io.Discard}, make(chan struct{})
 	go func() {
 		defer close(done)
 		test(t)
@@ -30,7 +31,7 @@ func withT(test func(*fakeT)) []string {
 }
 
 func (t *fakeT) Helper()           {}
-func (t *fakeT) Output() io.Writer { return io.Discard }
+func (t *fakeT) Output() io.Writer { return t.output }
 func (t *fakeT) Cleanup(f func())  { t.cleanups = append(t.cleanups, f) }
 
 func (t *fakeT) Errorf(format string, args ...any) {

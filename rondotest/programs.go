@@ -18,7 +18,7 @@ type Program func(ctx context.Context, opts ...rondo.Option) error
 func StartProgram(t testing.TB, n int, main Program, opts ...rondo.Option) *Cluster {
 	t.Helper()
 	c := newCluster(t, main, opts)
-	c.found(n, func(rank int) rondo.Option { return rondo.WithRank(rank, n) })
+	c.foundByRank(n)
 	return c
 }
 
