@@ -89,6 +89,9 @@ func (g *Log) cut(next uint64, failure *pb.Failure) {
 		g.missed = &missedCalls{next: g.Begun(), commit: next, failed: g.failed}
 	}
 	for len(g.open) > 0 && g.returned < next {
+		if c := g.open[0]; c.team == nil && !g.hasFailed(c.number) {
+			break // Only verdicts that contradict each other let a call stand that has no outcome.
+		}
 		g.returnOldest()
 	}
 	rest := g.open
