@@ -1,15 +1,20 @@
 package rondo
 
 import (
+	"context"
 	"fmt"
+	"log/slog"
+	"net"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 var tidySettings = map[string]string{
 	"RONDO_TRANSPORT": "tcp", "RONDO_ALGORITHM": "ring", "RONDO_CHUNK_SIZE": "4096", "RONDO_FAILURE_TIMEOUT": "1.5s",
 	"RONDO_START_TIMEOUT": "1m", "RONDO_STALL_WARNING": "500ms", "RONDO_PLAINTEXT": "true", "RONDO_MAJORITY": "yes",
-	"RONDO_ZONE": "eu-west-1a", "RONDO_WINDOW": "2000000",
+	"RONDO_ZONE": "eu-west-1a", "RONDO_WINDOW": "2000000", "RONDO_APP_VERSION": "v2.1", "RONDO_STRAGGLER_TIMEOUT": "30s",
+	"RONDO_METRICS_ADDR": "localhost:9464", "RONDO_LOG": "off",
 }
 
 func readOneSetting(name, value string) (*settings, error) {
@@ -17,7 +22,8 @@ func readOneSetting(name, value string) (*settings, error) {
 }
 
 func describeSettings(s *settings) string {
-	return fmt.Sprint(s.shared(), s.startTimeout, s.stallWarning, s.plaintext, s.zone, s.window)
+	return fmt.Sprint(s.shared(), s.startTimeout, s.stallWarning, s.plaintext, s.zone, s.window,
+		s.appVersion, s.stragglerTimeout, s.metricsAddress, s.logger.Enabled(context.Background(), slog.LevelError))
 }
 
 func TestUntidySettingsMeanTheSame(t *testing.T) {
@@ -54,6 +60,14 @@ func TestAZoneIsAShortNameOrPerHost(t *testing.T) {
 	}
 }
 
+func withinLimits(s *settings) bool {
+	_, _, err := net.SplitHostPort(s.metricsAddress)
+	return (s.chunk == 0 || minChunk <= s.chunk && s.chunk <= maxChunk) && minWindow <= s.window && s.window <= maxWindow &&
+		min(s.failureTimeout, s.startTimeout, s.stallWarning) > 0 && s.stragglerTimeout >= 0 && (s.metricsAddress == "" || err == nil) &&
+		// These two travel in protobuf strings, which must be UTF-8.
+		len(s.zone) <= maxZone && len(s.appVersion) <= maxAppVersion && utf8.ValidString(s.zone) && utf8.ValidString(s.appVersion)
+}
+
 // A value is either refused by its variable's name, or within the limits.
 func FuzzSettings(f *testing.F) {
 	for _, value := range tidySettings {
@@ -65,7 +79,7 @@ func FuzzSettings(f *testing.F) {
 			switch {
 			case err != nil && !strings.Contains(err.Error(), name):
 				t.Errorf("%s=%q: the error does not name it: %v", name, value, err)
-			case err == nil && (s.chunk != 0 && s.chunk < minChunk || s.chunk > maxChunk || min(s.failureTimeout, s.startTimeout, s.stallWarning) <= 0):
+			case err == nil && !withinLimits(s):
 				t.Errorf("%s=%q gives %s", name, value, describeSettings(s))
 			}
 		}

@@ -4,8 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"google.golang.org/protobuf/reflect/protoreflect"
-
+	"github.com/rondo-go/rondo/internal/prototest"
 	pb "github.com/rondo-go/rondo/messages"
 )
 
@@ -21,13 +20,17 @@ func TestNonsenseCausesNoPanic(t *testing.T) {
 		for range 40 {
 			s.after(s.upTo(beat/10), nil, func() { s.sendNonsense(pick(s, s.workers...)) })
 		}
-		// The checks fail too, and would end the run early.
-		for range 20 {
-			s.broken = nil
-			s.runUntil(2 * beat)
-			if s.broken != nil && panickedInAgree(s.broken.Error()) {
-				t.Fatalf("seed %d: %v", seed, s.broken)
-			}
+		s.expectNoPanic(t)
+	}
+}
+
+// expectNoPanic runs on past the simulator's checks, which nonsense fails too.
+func (s *world) expectNoPanic(t *testing.T) {
+	for range 20 {
+		s.broken = nil
+		s.runUntil(2 * beat)
+		if s.broken != nil && panickedInAgree(s.broken.Error()) {
+			t.Fatalf("seed %d: %v", s.seed, s.broken)
 		}
 	}
 }
@@ -43,41 +46,7 @@ func panickedInAgree(failure string) bool {
 func (s *world) sendNonsense(to *worker) {
 	msg := &pb.Control{}
 	bodies := msg.ProtoReflect().Descriptor().Oneofs().Get(0).Fields()
-	s.scramble(msg.ProtoReflect().Mutable(bodies.Get(s.rng.IntN(bodies.Len()))).Message())
+	prototest.Arbitrary(msg.ProtoReflect().Mutable(bodies.Get(s.rng.IntN(bodies.Len()))).Message().Interface(), s.rng.Uint64())
 	msg.From, msg.Epoch = s.rng.Uint64N(4), to.view.GetEpoch()+pick[uint64](s, 0, 0, 0, 1)
 	to.machine.Receive(to.clock(), msg)
-}
-
-// scramble fills a message with small numbers, which are the likeliest to mean something.
-func (s *world) scramble(m protoreflect.Message) {
-	fields := m.Descriptor().Fields()
-	for i := range fields.Len() {
-		switch f := fields.Get(i); {
-		case s.chance(0.1):
-		case f.IsList():
-			list := m.Mutable(f).List()
-			for range s.rng.IntN(4) {
-				list.Append(s.arbitrary(list.NewElement()))
-			}
-		default:
-			m.Set(f, s.arbitrary(m.NewField(f)))
-		}
-	}
-}
-
-func (s *world) arbitrary(like protoreflect.Value) protoreflect.Value {
-	n := s.rng.Uint64N(4)
-	switch v := like.Interface().(type) {
-	case protoreflect.Message:
-		s.scramble(v)
-	case bool:
-		return protoreflect.ValueOf(n%2 == 0)
-	case uint64:
-		return protoreflect.ValueOf(n)
-	case uint32:
-		return protoreflect.ValueOf(uint32(n))
-	case int32:
-		return protoreflect.ValueOf(int32(n) - 1)
-	}
-	return like
 }
