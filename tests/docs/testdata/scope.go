@@ -22,6 +22,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/rondo-go/rondo"
+	"github.com/rondo-go/rondo/cluster"
 	"github.com/rondo-go/rondo/function"
 	"github.com/rondo-go/rondo/parts"
 	"github.com/rondo-go/rondo/rondotest"
