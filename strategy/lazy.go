@@ -41,9 +41,14 @@ func LazyVariable[T rondo.Element](ctx context.Context, r *Replica, name string,
 // trainable is for the program to say, and not for the checkpoint that it came from.
 func (v *variable) claim(wanted *variable, t tensor.DType, shape []int) error {
 	if own := v.copies[0]; own.DType() != t || !slices.Equal(own.Shape(), shape) || v.kind() != wanted.kind() {
-		return fmt.Errorf("strategy: variable %q is %s %s, and is now asked for as %s %v %v: ask for it as the call or checkpoint that made it did, or use another name",
+		err := fmt.Errorf("strategy: variable %q is %s %s, and is now asked for as %s %v %v: ask for it as the call or checkpoint that made it did, or use another name",
 			v.name, v.kind(), kindOf(own), wanted.kind(), t, shape)
+		if s := v.s; v.unclaimed && s.joiner && !s.IsChief() {
+			return s.withdraw(err) // It is this joiner that differs from the job, so it alone pays.
+		}
+		return err
 	}
+	v.unclaimed = false
 	v.trainable = wanted.trainable
 	return nil
 }
@@ -68,7 +73,7 @@ func (r recipe) variable(s *Strategy, name string, value tensor.Tensor) (*variab
 	if value.DType() == 0 {
 		return nil, fmt.Errorf("it lists a lazy variable %.128q, and has no value for it", name)
 	}
-	v := &variable{s: s, name: name, trainable: &r.Trainable, lazy: true}
+	v := &variable{s: s, name: name, trainable: &r.Trainable, lazy: true, unclaimed: true}
 	if r.OnRead != "" {
 		op, err := rondo.ParseOp(r.OnRead)
 		if err != nil {

@@ -31,6 +31,7 @@ type variable struct {
 
 	initPerReplica bool
 	lazy           bool // LazyVariable made it, here or in the job that it came from
+	unclaimed      bool // it is lazy, and this worker's program has yet to ask for it
 }
 
 // VariableOption sets up a variable. Every worker must give the same ones.

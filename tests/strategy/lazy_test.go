@@ -3,13 +3,17 @@ package strategy_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"os"
+	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/rondo-go/rondo"
 	"github.com/rondo-go/rondo/rondotest"
 	"github.com/rondo-go/rondo/strategy"
+	"github.com/rondo-go/rondo/tests/internal/scale"
 )
 
 func checkLazyVariable(ctx context.Context, s *strategy.Strategy, p place) {
@@ -93,20 +97,53 @@ func TestStrategyRedoesTheStepThatMadeALazyVariable(t *testing.T) {
 	}
 }
 
+// The chief dies at each chunk in turn, so also while the variable is being made. Its value then comes from the next worker.
+func TestStrategyLazyVariableOutlivesADeathAtAnyChunk(t *testing.T) {
+	stride := 19
+	if *scale.Long {
+		stride = 1
+	}
+	for chunk, killed := 1, true; killed; chunk += stride {
+		synctest.Test(t, func(t *testing.T) {
+			var arm sync.Once
+			var read [3]int
+			errs := rondotest.Start(t, 3, program(func(ctx context.Context, s *strategy.Strategy) {
+				cluster := rondotest.From(ctx)
+				arm.Do(func() { cluster.AtChunk(chunk, func() { cluster.Kill(0) }) })
+				data := must(strategy.FromSlice(s, "samples", upTo(2), 1))
+				for _, err := range strategy.Steps(ctx, data, func(ctx context.Context, r *strategy.Replica, _ strategy.Batch[int]) (bool, error) {
+					v, err := strategy.LazyVariable(ctx, r, "v", nil, func(r *strategy.Replica, v []int) { v[0] = 100 * int(r.Group().ID()) })
+					if err == nil {
+						v.On(r)[0]++
+					}
+					return true, err
+				}) {
+					noError(err)
+				}
+				read[taskOf(s)] = must(strategy.Variables[int](s)[0].Read(ctx))[0]
+			}), rondo.WithReplicas(2)).Wait()
+			killed = errors.Is(errs[0], rondotest.ErrKilled)
+			if errs[1] != nil || errs[2] != nil || !killed && chunk == 1 || read[1] != read[2] || read[1] != 2 && read[1] != 202 {
+				t.Fatalf("with a death at chunk %d: %v, %v", chunk, read[1:], errs)
+			}
+		})
+	}
+}
+
 // A joiner takes part in saving a checkpoint, and so does a job that has restored that one, before either has asked for "rare".
 func TestStrategyLazyVariablesPassThroughWorkersThatNeverAskedForThem(t *testing.T) {
 	dir := t.TempDir()
 	var saved atomic.Int32
 	first := lazyJob{between: func(ctx context.Context, s *strategy.Strategy, step int) bool {
-		switch {
-		case step == 1:
+		switch step {
+		case 1:
 			// Worker 1 would take its part of the sum along, so the chief is given all of it.
 			noError(strategy.Variables[int](s)[0].Assign(ctx, []int{6}))
 			if taskOf(s) == 1 {
 				rondotest.From(ctx).Add()
 				return false
 			}
-		case step == 3:
+		case 3:
 			expect("trainable variables", namesOf(strategy.TrainableVariables[int](s)), []string{"steps"})
 			noError(s.Save(ctx, ownPath(dir, 0)))
 			saved.Add(1)
@@ -127,6 +164,29 @@ func TestStrategyLazyVariablesPassThroughWorkersThatNeverAskedForThem(t *testing
 	if saved.Load() != 2 {
 		t.Errorf("%d workers saved, want the founder and the joiner", saved.Load())
 	}
+}
+
+func TestStrategyJoinerThatAsksForAnotherLazyVariableLeavesAlone(t *testing.T) {
+	errs := rondotest.Start(t, 2, strategy.PerWorker(func(ctx context.Context, s *strategy.Strategy) error {
+		shape := []int{s.Size()}
+		ask := func(ctx context.Context, r *strategy.Replica) (*strategy.Variable[int], error) {
+			return strategy.LazyVariable[int](ctx, r, "v", shape, nil)
+		}
+		if s.Size() > 0 {
+			must(strategy.Run(ctx, s, ask))
+		}
+		if s.IsChief() {
+			rondotest.From(ctx).Add()
+		}
+		for s.Size() < 6 {
+			must(s.Sync(ctx))
+		}
+		return errOf(strategy.Run(ctx, s, ask))
+	}), rondo.WithReplicas(2), patience).Wait()
+	if errs[0] != nil || errs[1] != nil {
+		t.Errorf("only the joiner should fail: %v", errs)
+	}
+	fails(errs[2], `variable "v" is mirrored int64 [4]`, "[0]")
 }
 
 func TestStrategyRefusesADamagedListOfLazyVariables(t *testing.T) {
