@@ -233,7 +233,7 @@ func FuzzGroupsAndHandles(f *testing.F) {
 }
 
 func (c *caller) enter(entry uint64, group _Ctype_rondo_group, waitMS _Ctype_int64_t, result *cResult) cStatus {
-	handle := _Ctype_rondo_handle(group)
+	handle := group // Both are plain numbers.
 	switch entry {
 	case 0:
 		return rondoGoSplit(c.scratch, group, cInt(c.number()), cInt(c.number()), waitMS, result)
