@@ -90,7 +90,7 @@ func parseTFCluster(jobs map[string]json.RawMessage) (Spec, error) {
 			return nil, fmt.Errorf("job %.40q: %w", key, err)
 		case len(tasks) == 0:
 		case spec[name] != nil:
-			return nil, fmt.Errorf("the cluster has job %.40q twice, once as %.40q: keep one", name, key)
+			return nil, fmt.Errorf("the cluster has job %.40q twice, under two spellings: keep one", name)
 		default:
 			spec[name] = tasks
 		}

@@ -40,7 +40,7 @@ func (l Library) Graph(name, target string, attrs Attrs) (*pb.FunctionGraph, err
 	task, _ := d.Task()
 	index, _ := d.Index()
 	if d.String() != fmt.Sprintf("/job:%s/replica:0/task:%d/device:CPU:%d", d.Job(), task, index) {
-		return nil, fmt.Errorf("%w %.128q: with no job running, give a full name such as /job:worker/replica:0/task:1/device:CPU:0", ErrUnknownDevice, target)
+		return nil, fmt.Errorf("%w %.128q: with no job running, give a full name with replica 0, such as /job:worker/replica:0/task:1/device:CPU:0", ErrUnknownDevice, target)
 	}
 	return buildGraph(in, device{name: d}), nil
 }

@@ -42,3 +42,15 @@ func (st *stepper[T, R]) gather(ctx context.Context, at cursor, own span) (sampl
 func (in *input) goesOn(at cursor, have, latest int) bool {
 	return in.spansEpochs && have < in.globalBatch && at.Epoch+1 < in.epochs && at.Used[0]+latest > 0
 }
+
+// dropsEverything reports whether a slice is too short for even one full batch.
+func (in *input) dropsEverything() bool {
+	if in.kind != sliceInput || !in.dropsRemainder {
+		return false
+	}
+	passes := 1
+	if in.spansEpochs {
+		passes = min(in.epochs, in.globalBatch) // More change nothing, and could overflow.
+	}
+	return in.length*passes < in.globalBatch
+}

@@ -162,6 +162,8 @@ func newDataset[T any](in *input, source Source[T]) (*Dataset[T], error) {
 		err = errors.New("only a slice can be shuffled: have the source order its values by InputContext.Epoch")
 	case (in.spansEpochs || in.dropsRemainder) && in.kind == pipelinesInput:
 		err = errors.New("SpanEpochs and DropRemainder need a global batch: have the source of FromPipelines make the batches that it should")
+	case in.dropsEverything():
+		err = fmt.Errorf("its %d samples never fill a global batch of %d, so DropRemainder would leave none: use a smaller batch", in.length, in.globalBatch)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("strategy: dataset %q: %w", in.name, err)
@@ -183,7 +185,8 @@ func (d *Dataset[T]) Position() Position {
 }
 
 // Reset goes back to the start of the first epoch. All workers call it alike,
-// between steps.
+// between steps. A joiner cannot tell how often the others have done so: to go
+// through the data several times in a job that takes joiners, use [Epochs].
 func (d *Dataset[T]) Reset() {
 	d.stream.close()
 	d.in.at = cursor{}

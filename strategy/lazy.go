@@ -12,7 +12,8 @@ import (
 // LazyVariable is [NewVariable] inside a replica function, for a variable whose
 // shape is not known before the first batch. The first call makes it, and later
 // calls with its name return it, so a step may call this every time. All
-// replicas call it alike, and each one's own init fills its copy.
+// replicas call it alike, and each one's own init fills its copy. A name that
+// NewVariable has taken is an error.
 //
 // If the step that made it is undone, it goes back to its initial value. Joiners
 // and checkpoints carry it: after admission or [Strategy.Restore] it is there

@@ -7,8 +7,9 @@ import (
 
 // Next takes one step's input, and returns the batch of each of this worker's
 // replicas. At the end of the last epoch it returns [io.EOF], until
-// [Dataset.Reset]. It moves the same position as [Steps], and like Steps it may
-// admit joiners or end with [ErrPreempted].
+// [Dataset.Reset]. It moves the same position as [Steps], and like Steps it is
+// collective and may end with [ErrPreempted]. It admits no joiners, since it may
+// be only a look at the data: a loop of it calls [Strategy.Sync] at its top.
 //
 // A batch counts as used once it is returned. If a worker dies after that, its
 // share is not dealt out again: use Steps where each sample must count exactly

@@ -70,7 +70,8 @@ type run struct {
 
 var (
 	errInReplica = errors.New("strategy: a replica function cannot use the strategy: use its Replica, or MergeCall")
-	errJoining   = errors.New("strategy: this worker found its job already running: it can make no collective call before Steps or Sync admits it")
+	errJoining   = errors.New("strategy: this worker found its job already running: it can make no collective call before Steps or Sync admits it, " +
+		"and has no values to read: do such things only if Strategy.Size is above 0")
 )
 
 func (s *Strategy) run(ctx context.Context, fn func(*Replica) error) error {

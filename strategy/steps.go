@@ -19,16 +19,15 @@ import (
 // dealt out again and fn runs anew, so fn should change nothing but variables:
 // other effects belong in the body of the loop, which sees only steps that stand.
 //
-// The first dataset that a program passes to Steps, or calls [Dataset.Next] on,
-// admits joiners before each of its steps, unless [Strategy.Sync] was called first.
-// A joiner runs the program from its start, and enters the loop at the step that
-// the others have reached.
+// The first dataset that a program passes to Steps admits joiners before each of
+// its steps, unless [Strategy.Sync] was called first. A joiner runs the program
+// from its start, and enters the loop at the step that the others have reached.
 // If its variables or datasets differ from the job's, it alone gets an error.
 //
 // Under a [Preemption], the steps of any dataset may end with [ErrPreempted].
 func Steps[T, R any](ctx context.Context, d *Dataset[T], fn func(context.Context, *Replica, Batch[T]) (R, error)) iter.Seq2[PerReplica[R], error] {
 	return func(yield func(PerReplica[R], error) bool) {
-		st := &stepper[T, R]{input: d.in, stream: d.stream, fn: fn, caller: "Steps", changes: d.in.s.variables}
+		st := &stepper[T, R]{input: d.in, stream: d.stream, fn: fn, caller: "Steps", admits: true, changes: d.in.s.variables}
 		defer st.finish()
 		for {
 			results, err := st.next(ctx)
@@ -45,6 +44,7 @@ type stepper[T, R any] struct {
 	stream  *stream[T]
 	fn      func(context.Context, *Replica, Batch[T]) (R, error)
 	caller  string               // for messages
+	admits  bool                 // joiners may wait here
 	changes map[string]*variable // what fn may change, including what it adds
 }
 
@@ -55,7 +55,7 @@ func (st *stepper[T, R]) next(ctx context.Context) (PerReplica[R], error) {
 		return nil, err
 	}
 	for {
-		if _, err := s.betweenSteps(ctx, s.isDoor(st.name)); err != nil {
+		if _, err := s.betweenSteps(ctx, st.admits && s.isDoor(st.name)); err != nil {
 			return nil, err
 		}
 		if s.joining() {

@@ -30,33 +30,35 @@ func NewSummaryWriter(w io.Writer) *SummaryWriter { return &SummaryWriter{w: w} 
 // It needs no flushing or closing.
 //
 // Each chief makes a file of its own in dir with its first record, and dir too
-// if need be. TensorBoard joins the files into one curve. A job that starts again,
-// afresh or from a checkpoint, replaces the points from its first step on.
+// if need be. TensorBoard joins the files into one curve.
 func NewTensorBoardWriter(dir string) *SummaryWriter {
 	return &SummaryWriter{events: &tfevents.Log{Dir: dir}}
 }
 
 // Scalar writes a record on replica 0, and does nothing on the others. Within
-// [Steps] it is written once the step stands, and it is Steps that reports an error.
+// [Steps] it is written once the step stands, and it is Steps that reports an
+// error, on the chief alone.
+//
+// Outside the replicas, give a nil r and call it only if [Strategy.IsChief].
 func (s *SummaryWriter) Scalar(r *Replica, name string, step int, value float64) error {
-	if r.Rank() != 0 {
-		return nil
-	}
-	point := tfevents.Scalar{Name: name, Step: step, Value: value, Time: time.Now().UTC()}
-	firstChief := r.Group().ID() == 0
-	return r.run.s.onceItStands(func() error {
-		if err := s.write(point, firstChief); err != nil {
+	write := func(point tfevents.Scalar) error {
+		if err := s.write(point); err != nil {
 			return fmt.Errorf("strategy: writing summary %q: %w", name, err)
 		}
 		return nil
-	})
+	}
+	switch point := (tfevents.Scalar{Name: name, Step: step, Value: value, Time: time.Now().UTC()}); {
+	case r == nil:
+		return write(point)
+	case r.Rank() == 0:
+		return r.run.s.onceItStands(func() error { return write(point) })
+	}
+	return nil
 }
 
-// write lets only a job's first chief replace earlier points. One that takes over
-// goes on where the last stopped, so it has none to replace.
-func (s *SummaryWriter) write(point tfevents.Scalar, firstChief bool) error {
+func (s *SummaryWriter) write(point tfevents.Scalar) error {
 	if s.events != nil {
-		return s.events.Write(point, firstChief)
+		return s.events.Write(point)
 	}
 	number := strconv.FormatFloat(point.Value, 'g', -1, 64)
 	if math.IsNaN(point.Value) || math.IsInf(point.Value, 0) {

@@ -14,7 +14,8 @@ import (
 )
 
 // Variables returns the strategy's variables whose elements are of type T. They
-// are in the order of their names, which is the same on every worker.
+// are in the order of their names, which is the same on every worker. Types with
+// one tensor.DType, as int and int64 are, count as the same.
 func Variables[T rondo.Element](s *Strategy) []*Variable[T] {
 	var found []*Variable[T]
 	for _, name := range slices.Sorted(maps.Keys(s.variables)) {

@@ -43,8 +43,9 @@ type VariableOption func(*variable)
 func SyncOnRead(op rondo.Op) VariableOption { return func(v *variable) { v.onRead = &op } }
 
 // InitPerReplica has each copy of a [SyncOnRead] variable keep the value that init
-// gave it, in place of the first replica's. A joiner's copy does not come from
-// init: it starts as [Strategy.Sync] describes.
+// gave it, in place of the first replica's. Only the combined value outlives the
+// replicas: a checkpoint has nothing else, and a joiner's copy starts as
+// [Strategy.Sync] describes.
 func InitPerReplica() VariableOption { return func(v *variable) { v.initPerReplica = true } }
 
 // Trainable says whether [Gradients] accepts the variable. By default a mirrored
@@ -174,7 +175,8 @@ func (v *variable) kind() string {
 func (v *Variable[T]) On(r *Replica) []T { return kernel.Slice[T](v.v.on(r.local)) }
 
 // Read returns the value in a new slice, outside the replicas. It is collective
-// only for a sync-on-read variable.
+// only for a sync-on-read variable. It fails on a joiner that has yet to be
+// admitted, which has no value.
 func (v *Variable[T]) Read(ctx context.Context) ([]T, error) {
 	if v.v.s.busy.Load() {
 		return nil, errInReplica

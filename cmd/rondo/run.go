@@ -18,7 +18,7 @@ type runFlags struct {
 	workers, restarts    int
 	kills, terms, adds   []string
 	transport, algorithm string
-	jobName              string
+	deviceJob            string
 	noPrefix             bool
 }
 
@@ -62,10 +62,10 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	set.IntVar(&f.restarts, "restart", 0, "replace up to `N` dead or terminated workers with joiners")
 	set.StringVar(&f.transport, "transport", "", "set RONDO_TRANSPORT to `NAME`: "+strings.Join(link.TransportNames, ", "))
 	set.StringVar(&f.algorithm, "algorithm", "", "set RONDO_ALGORITHM to `NAME`: "+strings.Join(algorithmNames, ", "))
-	set.StringVar(&f.jobName, "job-name", "", "set RONDO_DEVICE_JOB, so that device names begin with /job:`NAME`")
+	set.StringVar(&f.deviceJob, "device-job", "", "set RONDO_DEVICE_JOB, so that device names begin with /job:`NAME`")
 	set.BoolVar(&f.noPrefix, "no-prefix", false, "do not prefix lines with the rank")
 	complete(cmd, map[string][]string{
-		"workers": nil, "kill": nil, "term": nil, "add": nil, "job-name": nil,
+		"workers": nil, "kill": nil, "term": nil, "add": nil, "device-job": nil,
 		"restart": nil, "transport": link.TransportNames, "algorithm": algorithmNames,
 	})
 }
@@ -122,10 +122,10 @@ func (f *runFlags) variables(cmd *cobra.Command) ([]string, error) {
 		}
 		env = append(env, "RONDO_ALGORITHM="+algorithm.String())
 	}
-	if cmd.Flags().Changed("job-name") {
-		name := strings.TrimSpace(f.jobName)
+	if cmd.Flags().Changed("device-job") {
+		name := strings.TrimSpace(f.deviceJob)
 		if d, err := cluster.ParseDevice("/job:" + name); err != nil || name == "" || d.Job() != name {
-			return nil, fmt.Errorf("--job-name %q: use a letter, then letters, digits, _ and -", f.jobName)
+			return nil, fmt.Errorf("--device-job %q: use a letter, then letters, digits, _ and -", f.deviceJob)
 		}
 		env = append(env, "RONDO_DEVICE_JOB="+name)
 	}

@@ -259,7 +259,7 @@ var callerOrServer = role("caller-or-server", func(ctx context.Context, p proces
 })
 
 func TestFunctionReachesJobLocalhostUnderRondoRun(t *testing.T) {
-	p := procs.Start(t, procs.Build(t, "cmd/rondo").With("run", "-n", "2", "--job-name", "localhost", "--").With(callerOrServer...))
+	p := procs.Start(t, procs.Build(t, "cmd/rondo").With("run", "-n", "2", "--device-job", "localhost", "--").With(callerOrServer...))
 	p.Await(`\[\[2 4 6 8\]\]$`)
 	p.Succeeds()
 }

@@ -101,8 +101,15 @@ func TestStrategyBatchesMatchASerialReference(t *testing.T) {
 		for i := range 8 * 5 * 4 {
 			length, batch, spans, drops := i%8, 1+i/8%5, i/40%2 == 1, i/80 == 1
 			name := fmt.Sprintf("%d samples in batches of %d, spans=%v, drops=%v", length, batch, spans, drops)
-			d := must(strategy.FromSlice(s, name, upTo(length), batch, batchingOptions(4, spans, drops)...))
-			expect(name, fmt.Sprint(remaining(ctx, s, d)), fmt.Sprint(serialBatches(length, batch, 4, spans, drops)))
+			options := batchingOptions(4, spans, drops)
+			want := serialBatches(length, batch, 4, spans, drops)
+			stream := must(strategy.FromSeq(s, "a stream of "+name, sourceOf(func(strategy.InputContext) []int { return upTo(length) }), batch, options...))
+			expect("a stream of "+name, fmt.Sprint(remaining(ctx, s, stream)), fmt.Sprint(want))
+			if d, err := strategy.FromSlice(s, name, upTo(length), batch, options...); drops && len(want) == 0 {
+				fails(err, "DropRemainder would leave none")
+			} else {
+				expect(name, fmt.Sprint(remaining(ctx, s, must(d, err))), fmt.Sprint(want))
+			}
 		}
 	}), rondo.WithReplicas(2))
 }
@@ -161,6 +168,7 @@ func TestStrategyIteratorThroughADeathAJoinerAndACheckpoint(t *testing.T) {
 			rondotest.From(ctx).Kill(0)
 			return
 		}
+		must(s.Sync(ctx))
 		expect("second batch", joined(ctx, s, must(d.Next(ctx))), []int{2, 3})
 		noError(s.Save(ctx, path))
 		finished.Add(1)
@@ -172,6 +180,36 @@ func TestStrategyIteratorThroughADeathAJoinerAndACheckpoint(t *testing.T) {
 	}), patience)
 	if finished.Load() != 2 {
 		t.Errorf("%d workers took the second batch, want a founder and the joiner", finished.Load())
+	}
+}
+
+// The first joiner looks at the data too, and is turned away alone. The second leaves that out.
+func TestStrategyALookAtTheDataAdmitsNoJoiner(t *testing.T) {
+	var joiners, finished atomic.Int32
+	rondotest.Run(t, 2, program(func(ctx context.Context, s *strategy.Strategy) {
+		c := rondotest.From(ctx)
+		d := must(strategy.FromSlice(s, "d", upTo(8), 2))
+		if s.Size() > 0 {
+			must(d.Next(ctx))
+			d.Reset()
+		} else if joiners.Add(1) == 1 {
+			fails(errOf(d.Next(ctx)), "only if Strategy.Size is above 0")
+			c.Add()
+			return
+		}
+		for _, err := range strategy.Steps(ctx, d, func(context.Context, *strategy.Replica, strategy.Batch[int]) (bool, error) { return true, nil }) {
+			noError(err)
+			if d.Position().Step == 1 && taskOf(s) == 0 {
+				c.Add()
+				c.Kill(0)
+				return
+			}
+		}
+		expect("position", d.Position(), strategy.Position{Epoch: 1, Step: 4})
+		finished.Add(1)
+	}), rondo.WithMinReplicas(2), patience)
+	if finished.Load() != 2 {
+		t.Errorf("%d workers finished, want a founder and the second joiner", finished.Load())
 	}
 }
 

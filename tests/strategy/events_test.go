@@ -51,10 +51,13 @@ func TestStrategyEventFilesWhateverBecomesOfTheirDirectory(t *testing.T) {
 		noError(write(w))
 		expect("records after the directory was removed", recordCounts(dir), []int{3})
 
+		noError(w.Scalar(nil, "outside the replicas", 0, 0))
+		expect("a record from outside the replicas", recordCounts(dir), []int{4})
+
 		ahead := filepath.Join(dir, "events.out.tfevents.4"+strings.Repeat("0", 9)+".zzz")
 		noError(os.WriteFile(ahead, nil, 0o600))
 		noError(write(strategy.NewTensorBoardWriter(dir)))
-		expect("a restart comes last, though another clock was ahead", recordCounts(dir), []int{3, 0, 4})
+		expect("a restart comes last, though another clock was ahead", recordCounts(dir), []int{4, 0, 2})
 
 		fails(write(strategy.NewTensorBoardWriter(ahead)), `summary "a"`, "not a directory")
 		fails(write(strategy.NewTensorBoardWriter("")), "has no name")

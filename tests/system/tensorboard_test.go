@@ -4,6 +4,7 @@ package system
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"math"
@@ -126,20 +127,27 @@ func TestTensorBoardJoinsTheFilesOfThreeChiefs(t *testing.T) {
 	}
 }
 
-// The second run gets to epoch 4, and then the checkpoint of epoch 2 is put back, as if the job had been lost before it
-// saved again. The third run's points must replace the second's.
+// The second run's first point has a low step, since its curve counts epochs. That must not cost the other curve a point.
+func TestTensorBoardKeepsEveryPointOfAnEarlierRun(t *testing.T) {
+	dir := logDir(t)
+	var want []string
+	for run := range 2 {
+		w := strategy.NewTensorBoardWriter(dir)
+		if err := errors.Join(w.Scalar(nil, "accuracy", run, 1), w.Scalar(nil, "loss", 10*run+9, 1)); err != nil {
+			t.Fatal(err)
+		}
+		want = append(want, fmt.Sprintf("'accuracy' %d 1", run), fmt.Sprintf("'loss' %d 1", 10*run+9))
+	}
+	got := pointsIn(t, dir)
+	if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestTensorBoardShowsTheExamplesLossOnceAnEpoch(t *testing.T) {
 	dir := logDir(t)
-	checkpoint := filepath.Join(t.TempDir(), "fit")
-	tour := procs.Build(t, "examples/strategy").With("-logdir", dir, "-checkpoint", checkpoint)
+	tour := procs.Build(t, "examples/strategy").With("-logdir", dir, "-checkpoint", filepath.Join(t.TempDir(), "fit"))
 	procs.StartJob(t, 2, tour.With("-epochs", "2")).Succeeds()
-	if err := os.Link(checkpoint, checkpoint+".old"); err != nil {
-		t.Fatal(err)
-	}
-	procs.Start(t, tour.With("-epochs", "4")).Succeeds()
-	if err := os.Rename(checkpoint+".old", checkpoint); err != nil {
-		t.Fatal(err)
-	}
 	procs.Start(t, tour.With("-epochs", "5")).Succeeds()
 
 	points := pointsIn(t, dir)

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,14 +20,13 @@ const namePrefix = "events.out.tfevents."
 type Log struct {
 	Dir string
 
-	mu    sync.Mutex
-	path  string // Empty if the next record needs a new file.
-	begun bool   // Some record has been written.
+	mu   sync.Mutex
+	path string // Empty if the next record needs a new file.
 }
 
-// Write adds a point. If it is the log's first and restart is set, it replaces
-// the points that earlier files have from its step on.
-func (l *Log) Write(s Scalar, restart bool) error {
+// Write adds a point. A new file does not announce a restart, since a reader would
+// then forget the later steps of every curve, however that curve counts its steps.
+func (l *Log) Write(s Scalar) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.path != "" {
@@ -40,10 +38,10 @@ func (l *Log) Write(s Scalar, restart bool) error {
 			return err
 		}
 	}
-	return l.beginFile(s, restart && !l.begun)
+	return l.beginFile(s)
 }
 
-func (l *Log) beginFile(s Scalar, restart bool) error {
+func (l *Log) beginFile(s Scalar) error {
 	if l.Dir == "" {
 		return errors.New("the log directory has no name: give one")
 	}
@@ -54,18 +52,12 @@ func (l *Log) beginFile(s Scalar, restart bool) error {
 	if err != nil {
 		return err
 	}
-	data := headerRecord(s.Time)
-	if restart && latest > 0 {
-		// One of TensorBoard's readers takes the first of these in a directory for the start of training, and ignores it.
-		data = append(data, slices.Repeat(startRecord(s.Time, s.Step), 2)...)
-	}
 	// Files are read in the order of their names, so this one must come last even if an earlier chief's clock was ahead.
 	path := filepath.Join(l.Dir, fmt.Sprintf("%s%010d.%s", namePrefix, max(s.Time.Unix(), latest+1), rand.Text()[:8]))
-	if err := writeTo(path, os.O_CREATE|os.O_EXCL, append(data, s.record()...)); err != nil {
+	if err := writeTo(path, os.O_CREATE|os.O_EXCL, append(headerRecord(s.Time), s.record()...)); err != nil {
 		return err
 	}
 	l.path = path
-	l.begun = true
 	return nil
 }
 

@@ -21,17 +21,12 @@ const (
 	eventStep        = 2
 	eventFileVersion = 3
 	eventSummary     = 5
-	eventSessionLog  = 7
 	summaryValue     = 1
 	valueTag         = 1
 	valueSimpleValue = 2
-	sessionLogStatus = 1
 )
 
-const (
-	fileVersion = "brain.Event:2"
-	statusStart = 1
-)
+const fileVersion = "brain.Event:2"
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
@@ -52,11 +47,6 @@ func (s Scalar) record() []byte {
 }
 
 func headerRecord(at time.Time) []byte { return record(at, 0, eventFileVersion, []byte(fileVersion)) }
-
-// startRecord tells a reader to forget what earlier files have from a step on.
-func startRecord(at time.Time, step int) []byte {
-	return record(at, step, eventSessionLog, appendNumber(nil, sessionLogStatus, statusStart))
-}
 
 // record returns the length of an event and then the event, each followed by its checksum.
 func record(at time.Time, step int, kind protowire.Number, body []byte) []byte {
