@@ -32,6 +32,9 @@ func (s *world) expectNoPanic(t *testing.T) {
 		if s.broken != nil && panickedInAgree(s.broken.Error()) {
 			t.Fatalf("seed %d: %v", s.seed, s.broken)
 		}
+		if s.broken != nil && strings.Contains(s.broken.Error(), "agree.(*Machine).input(") {
+			return // The simulator itself has panicked in the middle of a machine's step, which is left half done.
+		}
 	}
 }
 

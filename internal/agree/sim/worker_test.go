@@ -133,7 +133,12 @@ func (w *worker) Send(to uint64, msg *pb.Control) {
 	}
 }
 
-func (w *worker) Learn(peer *pb.Worker) { w.known[peer.GetId()] = true }
+// Learn passes over a worker that does not exist, which only nonsense names.
+func (w *worker) Learn(peer *pb.Worker) {
+	if id := peer.GetId(); id < uint64(len(w.known)) {
+		w.known[id] = true
+	}
+}
 
 func (w *worker) Probe(id uint64) {
 	if w.known[id] {
