@@ -132,8 +132,8 @@ func WithZone(name string) Option { return variable("RONDO_ZONE", name) }
 // WithWindow caps the memory that goes into filling long links, from 1 MiB to 1 GiB
 // and by default 128 MiB (RONDO_WINDOW). Beyond what a local network needs, a
 // replica's calls together keep at most so many bytes under way, and a single call
-// half as many. So raise it if a link's rate times its round trip is more than that
-// half. A link gets at most one TCP stream for each 4 MiB. It changes no bit of a result.
+// half as many. Allow 8 times a link's rate times its round trip. A link gets at
+// most one TCP stream for each 4 MiB. It changes no bit of a result.
 func WithWindow(bytes int) Option { return variable("RONDO_WINDOW", strconv.Itoa(bytes)) }
 
 // WithFailureTimeout sets how long a worker may be silent before the others go
