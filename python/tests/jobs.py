@@ -94,6 +94,7 @@ class Job:
 
 def _work(function, rank, variables, path):
     os.environ.update(variables)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell starts its background jobs with this signal ignored.
     try:
         path.write_bytes(pickle.dumps(function(rank)))
     except BaseException:
