@@ -169,6 +169,16 @@ func TestDealsRespectAbilitiesAndThenStay(t *testing.T) {
 	})
 }
 
+// Here narrowing a gap leaves a member over its quota, with a shard that one under its quota can compute.
+func TestOneLevellingIsEnough(t *testing.T) {
+	able := Abilities{{{0, 26}, {57, 63}, {84, 100}}, {{0, 23}}, {{0, 57}}, {{0, 30}, {63, 84}}}
+	deal, _ := Even(100, idsUpTo(4)).Among(idsUpTo(4), able)
+	deal = deal.Level(able)
+	if again := deal.Level(able); !slices.Equal(owners(t, again), owners(t, deal)) {
+		t.Errorf("%v became %v", deal.Shares, again.Shares)
+	}
+}
+
 func TestSpreadIsTheBestDivision(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		loads := make([]Load, rapid.IntRange(1, 6).Draw(t, "members"))

@@ -3,18 +3,22 @@ package shardtree
 import "slices"
 
 // Level returns a deal whose shares differ by at most one shard, having moved as few as that takes. With abilities it
-// comes as near to that as handing shards from one member to another can.
+// comes as near to that as handing shards from one member to another can. Levelling the result moves nothing.
 func (d *Deal) Level(able Abilities) *Deal {
 	shares := slices.Clone(d.Shares)
-	quotas := make([]int, len(shares))
-	// The shards that are left over stay with those who have most.
-	for place, rank := range largestFirst(shares) {
-		quotas[rank] = Division{d.Shards, len(shares)}.Run(place).Len()
-	}
-	shift(shares, quotas, able)
-	for able != nil && narrowGaps(shares, able) {
+	// With abilities one move can make another possible. Each narrows a gap, so they come to an end.
+	for shift(shares, quotasOf(shares, d.Shards), able) || able != nil && narrowGaps(shares, able) {
 	}
 	return &Deal{Shards: d.Shards, Members: d.Members, Shares: shares}
+}
+
+// quotasOf returns the sizes of level shares. The shards that are left over stay with those who have most.
+func quotasOf(shares []Set, shards int) []int {
+	quotas := make([]int, len(shares))
+	for place, rank := range largestFirst(shares) {
+		quotas[rank] = Division{shards, len(shares)}.Run(place).Len()
+	}
+	return quotas
 }
 
 func lengths(shares []Set) []int {
@@ -34,8 +38,9 @@ func largestFirst(shares []Set) []int {
 	return ranks
 }
 
-// shift moves shards from the shares that are over their quotas to those that are under, as far as abilities allow.
-func shift(shares []Set, quotas []int, able Abilities) {
+// shift moves shards from the shares that are over their quotas to those that are under, as far as abilities allow,
+// and reports whether any moved.
+func shift(shares []Set, quotas []int, able Abilities) (changed bool) {
 	counts := lengths(shares)
 	givers := largestFirst(shares)
 	for taker := range shares {
@@ -55,7 +60,9 @@ func shift(shares []Set, quotas []int, able Abilities) {
 			counts[taker] += moved.Len()
 		}
 		shares[taker] = shares[taker].Union(taken)
+		changed = changed || len(taken) > 0
 	}
+	return changed
 }
 
 // narrowGaps has each member split the difference with those that have over an eighth more, and reports whether any
