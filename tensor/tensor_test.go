@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/rondo-go/rondo/internal/property"
 	"github.com/rondo-go/rondo/internal/raw"
 )
 
@@ -40,7 +41,7 @@ func eachIndex(shape, prefix []int, visit func(index []int)) {
 }
 
 func TestSliceAgreesWithIndexing(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		shape := rapid.SliceOfN(rapid.IntRange(0, 4), 0, 4).Draw(t, "shape")
 		ranges, want := make([]Range, rapid.IntRange(0, len(shape)).Draw(t, "axes")), slices.Clone(shape)
 		for axis := range ranges {
@@ -71,7 +72,7 @@ func TestSliceAgreesWithIndexing(t *testing.T) {
 }
 
 func TestConcatUndoesSlicing(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		shape := rapid.SliceOfN(rapid.IntRange(0, 4), 1, 4).Draw(t, "shape")
 		axis := rapid.IntRange(0, len(shape)-1).Draw(t, "axis")
 		cut := rapid.IntRange(0, shape[axis]).Draw(t, "cut")

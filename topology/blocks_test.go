@@ -6,10 +6,12 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/rondo-go/rondo/internal/property"
 )
 
 func TestTheModelPricesTheBlocksThatAreCut(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		spec, layout := drawCall(t)
 		layout.Sockets = rapid.Bool().Draw(t, "sockets")
 		layout.Chunk = rapid.SampledFrom([]int{0, 4096, 512 << 10}).Draw(t, "chunk")

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/rondo-go/rondo/internal/property"
 )
 
 // reporter is what testing.T and rapid.T have in common.
@@ -175,7 +177,7 @@ func drawCall(t *rapid.T) (Spec, Layout) {
 }
 
 func TestWhateverIsChosenIsRight(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		spec, layout := drawCall(t)
 		layout.Sockets = rapid.Bool().Draw(t, "sockets")
 		spec.Algorithm = Choose(spec, layout, rapid.Int64().Draw(t, "bytes"))

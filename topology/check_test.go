@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/rondo-go/rondo/internal/property"
 )
 
 var (
@@ -143,7 +145,7 @@ func TestCheckRefusesBadArguments(t *testing.T) {
 }
 
 func TestEveryStepIsNeeded(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		spec, layout := drawCall(t)
 		spec.Algorithm = Choose(spec, layout, 1<<20)
 		schedules := buildAll(t, spec, layout)

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/rondo-go/rondo/internal/property"
 )
 
 // ownedBy returns the spec in which each shard has the given owner.
@@ -24,7 +26,7 @@ func ownedBy(spec Spec, owners []int) Spec {
 }
 
 func TestShardsOfAnyOwnersGiveTheFixedTree(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		spec, layout := drawCall(t)
 		var owners []int
 		for range rapid.IntRange(1, 60).Draw(t, "runs") {

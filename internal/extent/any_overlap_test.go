@@ -4,10 +4,12 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/rondo-go/rondo/internal/property"
 )
 
 func TestAnyOverlapFindsExactlyTheBuffersThatShareAByte(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		// Each byte counts the buffers that have it.
 		memory := make([]byte, 40)
 		var buffers [][]byte

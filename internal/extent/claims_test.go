@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/rondo-go/rondo/internal/property"
 )
 
 type user struct {
@@ -31,7 +33,7 @@ func TestClaimsAgreeWithComparingEveryPair(t *testing.T) {
 		start := uintptr(rapid.IntRange(0, 300).Draw(t, "start"))
 		return Extent{start, start + uintptr(rapid.IntRange(0, 30).Draw(t, "size"))}
 	}), 0, 2)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var claims Claims
 		var open []*user
 		free := func(use Use, but *user) bool {

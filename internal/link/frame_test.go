@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/rondo-go/rondo/internal/pool"
+	"github.com/rondo-go/rondo/internal/property"
 	pb "github.com/rondo-go/rondo/messages"
 )
 
@@ -21,7 +22,7 @@ func encoded(h Header, payload []byte) []byte {
 }
 
 func TestAHeaderIsAProtobufChunk(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		wide, narrow := rapid.SliceOfN(rapid.Uint64(), 4, 4).Draw(t, "wide"), rapid.SliceOfN(rapid.Uint32(), 4, 4).Draw(t, "narrow")
 		want := Header{wide[0], wide[1], wide[2], wide[3], narrow[0], narrow[1], narrow[2], narrow[3], rapid.Uint32Max(MaxPayload).Draw(t, "size")}
 		var b [headerSize]byte

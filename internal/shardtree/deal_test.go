@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/rondo-go/rondo/internal/property"
 )
 
 func (s Set) has(shard int) bool { return len(s.overlapping(Range{shard, shard + 1})) > 0 }
@@ -28,7 +30,7 @@ func drawSet(t *rapid.T, shards int) Set {
 }
 
 func TestSetsMatchTheirDefinitions(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		const shards = 40
 		a, b := drawSet(t, shards), drawSet(t, shards)
 		for name, c := range map[string]struct{ got, want Set }{
@@ -100,7 +102,7 @@ func leastMoves(before *Deal, members []uint32) int {
 }
 
 func TestDealsStayLevelAndMoveNoMoreThanTheyMust(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		founders := rapid.IntRange(1, 20).Draw(t, "founders")
 		deal, nextID := Even(rapid.IntRange(1, 300).Draw(t, "shards"), idsUpTo(founders)), uint32(founders)
 		for range 12 {
@@ -144,7 +146,7 @@ func TestOnlyLongChurnScattersADeal(t *testing.T) {
 }
 
 func TestDealsRespectAbilitiesAndThenStay(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		shards, members := rapid.IntRange(1, 100).Draw(t, "shards"), idsUpTo(rapid.IntRange(1, 9).Draw(t, "members"))
 		able := make(Abilities, len(members))
 		for rank := range able {
@@ -180,7 +182,7 @@ func TestOneLevellingIsEnough(t *testing.T) {
 }
 
 func TestSpreadIsTheBestDivision(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		loads := make([]Load, rapid.IntRange(1, 6).Draw(t, "members"))
 		for i := range loads {
 			loads[i] = Load{Busy: rapid.Int64Range(0, 50).Draw(t, "busy"), Pace: rapid.Int64Range(1, 9).Draw(t, "pace")}

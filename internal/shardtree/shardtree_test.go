@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/rondo-go/rondo/internal/property"
 )
 
 func TestSplit(t *testing.T) {
@@ -25,7 +27,7 @@ func recordParents(parents map[Range]Range, at Range) {
 }
 
 func TestNodesAreMaximalAndCoverEverything(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		shards, ranks := rapid.IntRange(1, 200).Draw(t, "shards"), rapid.IntRange(1, 40).Draw(t, "ranks")
 		root := Range{0, shards}
 		parents := map[Range]Range{root: {-1, shards}}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rondo-go/rondo/internal/kernel"
 	"github.com/rondo-go/rondo/internal/pool"
+	"github.com/rondo-go/rondo/internal/property"
 	"github.com/rondo-go/rondo/tensor"
 )
 
@@ -79,7 +80,7 @@ func release(b Block, p *pool.Pool) {
 }
 
 func TestAnInputIsReadInTheWireTypeAndLeftAlone(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var p pool.Pool
 		values := drawValues(t, "values", rapid.IntRange(0, 50).Draw(t, "length"))
 		v := drawVector(t, values)
@@ -114,7 +115,7 @@ func fill(t *rapid.T, v *Vector, wire []byte, upTo int, p *pool.Pool) {
 }
 
 func TestAnOutputEndsUpDividedAndInTheStoredType(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		values := drawValues(t, "values", rapid.IntRange(0, 50).Draw(t, "length"))
 		v := drawVector(t, drawValues(t, "before", len(values)))
 		v.Saves = rapid.Bool().Draw(t, "saves")
@@ -129,7 +130,7 @@ func TestAnOutputEndsUpDividedAndInTheStoredType(t *testing.T) {
 }
 
 func TestRestoreUndoesEveryAttemptHoweverFarItGot(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var p pool.Pool
 		before := drawValues(t, "before", rapid.IntRange(0, 50).Draw(t, "length"))
 		v := drawVector(t, before)

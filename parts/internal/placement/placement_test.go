@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/rondo-go/rondo/internal/property"
 )
 
 func drawSites(t *rapid.T, hosts uint64) []Site {
@@ -64,7 +66,7 @@ func committed(p Plan, ranks []int) []Copies {
 }
 
 func TestDeathsAndJoinsKeepAPlanEvenAndSafeAndMoveLittle(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		hosts := rapid.Uint64Range(1, 4).Draw(t, "hosts")
 		sites := drawSites(t, hosts)
 		copies := rapid.IntRange(1, 4).Draw(t, "copies")
