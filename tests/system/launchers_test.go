@@ -17,10 +17,16 @@ var torchrun = flag.String("torchrun", "", "the path of torchrun, for the tests 
 
 const outlive = "../../examples/deploy/outlive.sh"
 
+// mpirun has a directory of its own, because two of Open MPI 4's can fail as they race to make and remove the one in /tmp.
+func mpirun(t *testing.T, ranks string) []string {
+	return []string{"mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "orte_tmpdir_base", t.TempDir(), "-n", ranks}
+}
+
 func TestMpirunFormsOneJob(t *testing.T) {
-	mpirun := netns.New(t, 1)[0].Command("mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "4")
+	host := netns.New(t, 1)[0]
 	// Two at once, with no settings, must keep apart.
-	first, second := procs.Start(t, mpirun.With(tally.Roll...)), procs.Start(t, mpirun.With(tally.Roll...))
+	first := procs.Start(t, host.Command(mpirun(t, "4")...).With(tally.Roll...))
+	second := procs.Start(t, host.Command(mpirun(t, "4")...).With(tally.Roll...))
 	tally.FormOneJob(t, 4, first)
 	tally.FormOneJob(t, 4, second)
 }
@@ -37,7 +43,7 @@ func TestMpichFormsOneJob(t *testing.T) {
 
 func TestJobsOutliveAKillWithTheWrapper(t *testing.T) {
 	for name, launcher := range map[string][]string{
-		"Open MPI": {"mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "3"},
+		"Open MPI": mpirun(t, "3"),
 		"MPICH":    {"mpiexec.mpich", "-n", "3"},
 		"torchrun": {*torchrun, "--no-python", "--standalone", "--nproc-per-node=3"},
 	} {
