@@ -1,6 +1,7 @@
 package agree
 
 import (
+	"fmt"
 	"time"
 
 	pb "github.com/rondo-go/rondo/messages"
@@ -96,4 +97,20 @@ func (s *startup) missingFounders() []int {
 		}
 	}
 	return missing
+}
+
+// describeMissing tells the founders that never came from those that did, which may only have given up waiting first.
+func (s *startup) describeMissing() string {
+	var unseen, departed []int
+	for _, founder := range s.missingFounders() {
+		if s.departed[founder] {
+			departed = append(departed, founder)
+		} else {
+			unseen = append(unseen, founder)
+		}
+	}
+	if len(unseen) == 0 || len(departed) == 0 {
+		return fmt.Sprintf("founders %v of %d are missing", s.missingFounders(), s.Self.GetFounders())
+	}
+	return fmt.Sprintf("founders %v of %d are missing, and %v started but have stopped", unseen, s.Self.GetFounders(), departed)
 }

@@ -34,6 +34,8 @@ type startup struct {
 	leader  uint64               // at the others: whose place this worker took
 	offered time.Duration        // and when it was last offered
 
+	departed map[int]bool // the founders that it has met and lost
+
 	peers gathering
 
 	mismatch   error         // how another founder differs from this one
@@ -52,6 +54,10 @@ func (s *startup) knows(id uint64) bool { return s.index(id) >= 0 }
 
 func (s *startup) forget(id uint64) {
 	if i := s.index(id); i >= 0 {
+		if s.departed == nil {
+			s.departed = map[int]bool{}
+		}
+		s.departed[int(s.known[i].GetFounder())] = true
 		s.known = slices.Delete(s.known, i, i+1)
 	}
 }
@@ -254,7 +260,6 @@ func (s *startup) timeoutError() error {
 		return fmt.Errorf("rondo: the job did not form in %v: all %d founders have started, but not all have exchanged messages "+
 			"with founder 0; check that each can connect to the others, or raise RONDO_START_TIMEOUT", s.StartTimeout, s.Self.GetFounders())
 	}
-	return fmt.Errorf("rondo: the job did not form in %v: founders %v of %d are missing; "+
-		"start them, check the addresses, or raise RONDO_START_TIMEOUT",
-		s.StartTimeout, s.missingFounders(), s.Self.GetFounders())
+	return fmt.Errorf("rondo: the job did not form in %v: %s; start them, check the addresses, or raise RONDO_START_TIMEOUT",
+		s.StartTimeout, s.describeMissing())
 }

@@ -226,6 +226,16 @@ func TestChaosALateFounderIsWaitedForAndNamed(t *testing.T) {
 	}
 }
 
+func TestChaosAFounderThatGaveUpIsToldFromOneThatNeverCame(t *testing.T) {
+	bubble(t, "", func(t *testing.T) {
+		delays := []time.Duration{2 * time.Second, 0, 30 * time.Second}
+		errs := startFounders(t, delays, newJobLog(t).option(), rondo.WithStartTimeout(10*time.Second))
+		if !strings.Contains(fmt.Sprint(errs[0]), "founders [2] of 3 are missing, and [1] started but have stopped") {
+			t.Errorf("Run returned %v", errs[0])
+		}
+	})
+}
+
 // pytorch/pytorch#75097
 func TestChaosClosingAlwaysEnds(t *testing.T) {
 	peers := map[string]func(context.Context, *rondo.Group, int){
