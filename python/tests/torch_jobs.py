@@ -13,12 +13,18 @@ import jobs
 torch.set_num_threads(1)
 
 
+# A Gloo thread that runs a hook's callback may drop the last reference to its group, and then aborts as it joins itself.
+_gloo_groups = []
+
+
 def joined(function, backend="rondo", timeout=60):
     def work(rank):
         warnings.filterwarnings("ignore", "rondo: ranks")
         size = int(os.environ["WORLD_SIZE"])
         store = dist.FileStore(os.environ["RONDO_SCRATCH"] + "/store", -1)
         dist.init_process_group(backend, store=store, rank=rank, world_size=size, timeout=timedelta(seconds=timeout))
+        if backend == "gloo":
+            _gloo_groups.append(dist.group.WORLD)
         result = function(rank)
         dist.destroy_process_group()
         return result
